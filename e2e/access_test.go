@@ -14,9 +14,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/phyauth/phyauth/api/apierror"
+	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/clients/capture/capturetest"
 	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/internal/pki"
 	"github.com/phyauth/phyauth/internal/pki/pkitest"
@@ -155,8 +158,8 @@ var expectedRoles = map[string]string{
 
 	"RegistryService.GetDevice":               "admin",
 	"RegistryService.ListDevices":             "admin",
-	"RegistryService.AddAlias":                "admin",
-	"RegistryService.RemoveAlias":             "admin",
+	"RegistryService.AddAlias":                "admin core",
+	"RegistryService.RemoveAlias":             "admin core",
 	"RegistryService.SetMobile":               "admin",
 	"RegistryService.RevokeDevice":            "admin",
 	"RegistryService.ReinstateDevice":         "admin",
@@ -226,6 +229,37 @@ func callEmpty(t *testing.T, client *phyauth.Client, method string) error {
 		return err
 	}
 	return nil
+}
+
+func TestTheRoleCoreKeepsRNTIsAndNoOtherAliases(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	address := u.serve().address
+	u.writeCapture("bob.csv", capturetest.Frames(legacyTones, 10, 1))
+	u.run("phyauth", "enroll", "bob", "bob.csv", "--no-train")
+	u.run("phyauth", "devices", "alias", "bob", "sae-bob")
+	core := clientAs(t, u.issue("amf", pki.Core), address).Registry()
+
+	for _, name := range []string{"sae-bob", "imsi-001010000000001", "02:00:00:00:00:0b", "rnti-0x10000", "rnti-0x4601x"} {
+		_, adding := core.AddAlias(t.Context(), &phyauthv1.AddAliasRequest{DeviceId: "bob", Alias: name})
+		_, removing := core.RemoveAlias(t.Context(), &phyauthv1.RemoveAliasRequest{DeviceId: "bob", Alias: name})
+		if apierror.ReasonOf(adding) != apierror.PermissionDenied || apierror.ReasonOf(removing) != apierror.PermissionDenied {
+			t.Errorf("%s: adding gave %v, and removing %v", name, adding, removing)
+		}
+	}
+	for range 3 {
+		added, err := core.AddAlias(t.Context(), &phyauthv1.AddAliasRequest{DeviceId: "sae-bob", Alias: "RNTI-17921", ReceiverId: "gnb-1"})
+		if err != nil || !proto.Equal(added.GetDevice(), &phyauthv1.Device{Id: "bob"}) {
+			t.Fatalf("got %v, %v; want the device's name alone", added, err)
+		}
+	}
+	if _, err := core.RemoveAlias(t.Context(), &phyauthv1.RemoveAliasRequest{DeviceId: "bob", Alias: "rnti-0x4601", ReceiverId: "gnb-1"}); err != nil {
+		t.Fatal(err)
+	}
+	trail := u.run("phyauth", "audit", "bob")
+	if strings.Count(trail, "added rnti-0x4601 gnb-1") != 1 || strings.Count(trail, "removed rnti-0x4601 gnb-1") != 1 {
+		t.Errorf("want one entry for each change, and none for a renewal:\n%s", trail)
+	}
 }
 
 func TestCertLosesNoKeyAndRevokesNothingInVain(t *testing.T) {

@@ -1,19 +1,12 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"strings"
-	"time"
 
-	"github.com/phyauth/phyauth/api/alias"
-	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/audit"
 	"github.com/phyauth/phyauth/server/store"
 )
-
-const defaultRNTILifetime = time.Hour
 
 func (s registryService) GetDevice(ctx context.Context, request *phyauthv1.GetDeviceRequest) (*phyauthv1.GetDeviceResponse, error) {
 	found, err := s.registry.FindLatest(ctx, request.GetDeviceId(), "")
@@ -84,48 +77,4 @@ func (s registryService) DeleteDevice(ctx context.Context, request *phyauthv1.De
 			return store.Device{}, s.store.Delete(ctx, key)
 		})
 	return &phyauthv1.DeleteDeviceResponse{}, err
-}
-
-func (s registryService) AddAlias(ctx context.Context, request *phyauthv1.AddAliasRequest) (*phyauthv1.AddAliasResponse, error) {
-	name, err := readAlias(request.GetAlias(), request.GetReceiverId())
-	if err != nil {
-		return nil, err
-	}
-	ttl := request.GetTtl().AsDuration()
-	switch {
-	case request.GetTtl() != nil && ttl <= 0:
-		return nil, apierror.New(apierror.InvalidRequest, "ttl is %s; give a positive time, or omit it", ttl)
-	case alias.IsRNTI(name.Text):
-		ttl = cmp.Or(ttl, defaultRNTILifetime)
-	case request.GetReceiverId() != "":
-		return nil, apierror.New(apierror.InvalidRequest, `receiverId is set, but only an RNTI belongs to a receiver; write the alias as "rnti-0x4601", or omit receiverId`)
-	}
-	device, err := s.changeDevice(ctx, request.GetDeviceId(), aliasEvent("added", name),
-		func(ctx context.Context, key store.DeviceKey) (store.Device, error) {
-			return s.store.AddAlias(ctx, key, name, ttl)
-		})
-	return &phyauthv1.AddAliasResponse{Device: device}, err
-}
-
-func (s registryService) RemoveAlias(ctx context.Context, request *phyauthv1.RemoveAliasRequest) (*phyauthv1.RemoveAliasResponse, error) {
-	name, err := readAlias(request.GetAlias(), request.GetReceiverId())
-	if err != nil {
-		return nil, err
-	}
-	device, err := s.changeDevice(ctx, request.GetDeviceId(), aliasEvent("removed", name),
-		func(ctx context.Context, key store.DeviceKey) (store.Device, error) {
-			return s.store.RemoveAlias(ctx, key, name)
-		})
-	return &phyauthv1.RemoveAliasResponse{Device: device}, err
-}
-
-func readAlias(spelling, receiver string) (store.Name, error) {
-	if err := cmp.Or(alias.Check("alias", spelling), alias.CheckOptional("receiverId", receiver)); err != nil {
-		return store.Name{}, err
-	}
-	return store.NewName(spelling, receiver), nil
-}
-
-func aliasEvent(verb string, name store.Name) audit.Event {
-	return audit.Event{Action: audit.Alias, Detail: strings.TrimSpace(verb + " " + name.Text + " " + name.Receiver)}
 }

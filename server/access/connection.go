@@ -47,6 +47,9 @@ func Caller(ctx context.Context) string {
 	return ""
 }
 
+// IsAdmin reports whether a call has the role admin.
+func IsAdmin(ctx context.Context) bool { return connectionOf(ctx).caller.role == admin }
+
 // end refuses the connection's calls from now on, stops its streams and soon closes it.
 func (c *connection) end(cause string) {
 	if c.ended.CompareAndSwap(nil, deny(apierror.Unauthenticated, "certificate %s %s: connect with a new one", c.serial, cause)) {

@@ -37,8 +37,8 @@ var rules = map[string]rule{
 
 	phyauthv1.RegistryService_GetDevice_FullMethodName:               call(admin),
 	phyauthv1.RegistryService_ListDevices_FullMethodName:             call(admin),
-	phyauthv1.RegistryService_AddAlias_FullMethodName:                call(admin),
-	phyauthv1.RegistryService_RemoveAlias_FullMethodName:             call(admin),
+	phyauthv1.RegistryService_AddAlias_FullMethodName:                call(admin, core), // core: RNTIs only
+	phyauthv1.RegistryService_RemoveAlias_FullMethodName:             call(admin, core), // likewise
 	phyauthv1.RegistryService_SetMobile_FullMethodName:               call(admin),
 	phyauthv1.RegistryService_RevokeDevice_FullMethodName:            call(admin),
 	phyauthv1.RegistryService_ReinstateDevice_FullMethodName:         call(admin),

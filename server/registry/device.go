@@ -76,6 +76,9 @@ func (d *Device) setState(next state) {
 	d.watchers.fire()
 }
 
+// HasName reports whether a name stands for the device now.
+func (d *Device) HasName(name store.Name) bool { return d.registry.lookUp(name) == d }
+
 // Revoked reports whether the device is revoked.
 func (d *Device) Revoked() bool { return d.state.Load().revoked }
 
