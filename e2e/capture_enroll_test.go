@@ -19,6 +19,8 @@ func TestEnrollingFromACaptureFailsBeforeItCollects(t *testing.T) {
 	wantText(t, u.fail("phyauth-capture", "--enroll", "--device", "RNTI-17921", endless), "--device NAME --source rnti-0x4601")
 	wantText(t, u.fail("phyauth-capture", "--enroll", "--device", "bob", "--receiver", " lab", endless), "--receiver")
 
+	wantText(t, u.fail("phyauth-capture", "--enroll", "--device", "bob", "--others", endless), "--source")
+
 	u.writeCapture("bob.csv", capturetest.Frames(legacyTones, 300, 1))
 	wantText(t, u.run("phyauth-capture", "--enroll", "bob.csv"), "Trained version 1", "wifi 1x1x52, from 300 frames:")
 

@@ -3,18 +3,14 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/cmd/internal/input"
 	"github.com/phyauth/phyauth/internal/sample"
-	"github.com/phyauth/phyauth/models/signature"
 )
-
-// mostOthers are sent, the busiest. A capture of a public place also holds hundreds of passers-by.
-const mostOthers = 64
 
 type othersFlags struct {
 	Others     bool     `help:"Add the captures' other senders to the device's cohort, which shows how near a stranger comes. It goes with --source."`
@@ -50,26 +46,9 @@ func (c *enrollCommand) readOthers(ctx context.Context, own []csi.Frame) ([][]cs
 		}
 		senders = append(senders, inFile...)
 	}
-	return chooseOthers(senders, own), nil
-}
-
-// chooseOthers keeps the busiest senders that can be compared with the device's frames, if there are any of those.
-func chooseOthers(senders [][]csi.Frame, own []csi.Frame) [][]csi.Frame {
-	if found, layouts := len(senders), sample.Of(own); len(layouts) > 0 && found > 0 {
-		for i, sent := range senders {
-			senders[i] = slices.DeleteFunc(sent, func(frame csi.Frame) bool {
-				grid := signature.GridOf(&frame)
-				return !slices.ContainsFunc(layouts, func(like csi.Frame) bool { return signature.GridOf(&like).Equal(grid) })
-			})
-		}
-		if senders = slices.DeleteFunc(senders, func(sent []csi.Frame) bool { return len(sent) == 0 }); len(senders) < found {
-			fmt.Fprintf(os.Stderr, "Left out %d of %d other senders: none of their frames has a layout of the device's, such as %s.\n", found-len(senders), found, own[0].Shape())
-		}
+	var sampled []input.Other
+	for _, sent := range senders {
+		sampled = append(sampled, sample.Each(sent))
 	}
-	slices.SortStableFunc(senders, func(a, b []csi.Frame) int { return len(b) - len(a) })
-	if len(senders) > mostOthers {
-		fmt.Fprintf(os.Stderr, "Took the busiest %d of %d other senders.\n", mostOthers, len(senders))
-		senders = senders[:mostOthers]
-	}
-	return senders
+	return input.ChooseOthers(sampled, own, os.Stderr), nil
 }

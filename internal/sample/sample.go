@@ -62,21 +62,36 @@ func Blank(frame *csi.Frame) bool {
 		!slices.ContainsFunc(frame.Amplitude, func(v float32) bool { return v != 0 })
 }
 
-// Of returns a sender's sample of each receiver and layout, one after another.
-func Of(frames []csi.Frame) (kept []csi.Frame) {
-	var samples []Sample
-	for i := range frames {
-		if Blank(&frames[i]) {
-			continue
-		}
-		own := slices.IndexFunc(samples, func(s Sample) bool { return Alike(&s.kept[0], &frames[i]) })
-		if own < 0 {
-			own, samples = len(samples), append(samples, Sample{})
-		}
-		samples[own].Add(&frames[i])
+// Takes reports whether a frame belongs in a sample that is not empty.
+func (s *Sample) Takes(frame *csi.Frame) bool { return Alike(&s.kept[0], frame) }
+
+// Append adds a frame to the one of a sender's samples that takes it, or to a new one.
+func Append(samples []Sample, frame *csi.Frame) []Sample {
+	own := slices.IndexFunc(samples, func(s Sample) bool { return s.Takes(frame) })
+	if own < 0 {
+		own, samples = len(samples), append(samples, Sample{})
 	}
+	samples[own].Add(frame)
+	return samples
+}
+
+// Each returns a sender's sample of each receiver and layout.
+func Each(frames []csi.Frame) (samples []Sample) {
+	for i := range frames {
+		if !Blank(&frames[i]) {
+			samples = Append(samples, &frames[i])
+		}
+	}
+	return samples
+}
+
+// Join returns the frames of the samples, one after another.
+func Join(samples []Sample) (kept []csi.Frame) {
 	for i := range samples {
 		kept = append(kept, samples[i].Kept()...)
 	}
 	return kept
 }
+
+// Of returns the frames of all a sender's samples.
+func Of(frames []csi.Frame) []csi.Frame { return Join(Each(frames)) }

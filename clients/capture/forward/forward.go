@@ -42,6 +42,8 @@ type Config struct {
 	Options phyauth.Options
 	// Check sees each frame that is taken. Its error ends the run.
 	Check func(*csi.Frame) error
+	// Other sees each frame that is not Sender's.
+	Other func(*csi.Frame)
 	// Judged is told of each request's verdicts, from one goroutine.
 	Judged func([]Result)
 	// Notify is told of events in a sentence each, from any goroutine.
@@ -96,13 +98,16 @@ func (f *Forwarder) next() (csi.Frame, error) {
 				t.Ignored++
 			}
 		})
+		capture.SetReceiver(&frame, f.config.Receiver)
 		if chosen {
 			f.taken++
-			capture.SetReceiver(&frame, f.config.Receiver)
 			if f.config.Check != nil {
 				err = f.config.Check(&frame)
 			}
 			return frame, err
+		}
+		if f.config.Other != nil {
+			f.config.Other(&frame)
 		}
 	}
 	return csi.Frame{}, io.EOF

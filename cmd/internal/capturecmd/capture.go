@@ -31,6 +31,7 @@ type Command struct {
 
 	Enroll bool `group:"Enrolling" help:"Enrol the frames and train, once the source ends or you press Ctrl-C. It needs an admin's certificate."`
 	Append bool `group:"Enrolling" help:"Add to the frames of a device that is already enrolled."`
+	Others bool `group:"Enrolling" help:"Add the other senders that are heard to the device's cohort, which shows how near a stranger comes. It goes with --source."`
 
 	Follow   bool     `group:"Sources" help:"Read what is added to a file from now on, as live frames."`
 	Pace     bool     `group:"Sources" help:"Play a recording as fast as it was captured. It is still judged as a recording."`
@@ -49,6 +50,8 @@ func (c *Command) Validate() error {
 	switch recorded := c.Recorded || c.Pace; {
 	case c.Append && !c.Enroll:
 		return errors.New("--append adds to an enrolment; pass --enroll too")
+	case c.Others && (!c.Enroll || c.Input.Sender() == ""):
+		return errors.New("--others enrols the senders beside the device; pass --enroll, and the device's address as --source")
 	case recorded && (c.Live || c.Follow):
 		return errors.New("--recorded and --pace are for recordings, and --live and --follow for live frames; give one kind")
 	}

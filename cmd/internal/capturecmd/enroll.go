@@ -31,6 +31,10 @@ func (c *Command) enroll(ctx context.Context, client *phyauth.Client) error {
 	if named == "" {
 		config.Check = checkFirstSender(func(sender string) error { return c.checkDevice(ctx, client, sender) })
 	}
+	var bystanders input.Bystanders
+	if c.Others {
+		config.Other = bystanders.Add
+	}
 	frames, err := c.collect(capturing, config)
 	if err != nil {
 		return err
@@ -39,11 +43,15 @@ func (c *Command) enroll(ctx context.Context, client *phyauth.Client) error {
 	if device == "" {
 		return errUnnamed
 	}
-	stored, err := client.Enroll(ctx, phyauth.Enrolment{Device: device, Frames: frames, Append: c.Append})
+	others := input.ChooseOthers(bystanders.Senders(), frames, os.Stderr)
+	stored, err := client.Enroll(ctx, phyauth.Enrolment{Device: device, Frames: frames, Others: others, Append: c.Append})
 	if err != nil {
 		return err
 	}
 	fmt.Printf("Enrolled %d frames; %s now has %d.\n", stored.GetFramesAdded(), terminal.Text(stored.GetDeviceId()), stored.GetFramesTotal())
+	if c.Others { // finding none is no reason to lose a live capture
+		fmt.Printf("Other senders sampled for its cohort: %d.\n", len(others))
+	}
 	model, err := client.Train(ctx, phyauth.Training{Device: stored.GetDeviceId()})
 	if err != nil {
 		return fmt.Errorf("the frames are stored, but: %w", err)
