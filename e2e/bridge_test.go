@@ -105,6 +105,9 @@ func TestABridgeRefusesWhatCannotWork(t *testing.T) {
 	wantText(t, u.fail("phyauth", "bridge", "command", "--", "no-such-program"), "no-such-program", "not found")
 	wantText(t, u.fail("phyauth", "bridge", "command", "--timeout", "1m", "--", "true"), "at most 4s")
 	wantText(t, u.fail("phyauth", "bridge", "hostapd", "--socket", "wlan0", "--margin", "2s"), "--margin")
+	for _, amf := range []string{"127.0.0.1:9090", "localhost:9090"} {
+		wantText(t, u.fail("phyauth", "bridge", "open5gs", "--mac-stats", "nrMAC_stats.log", "--amf", amf), "--amf")
+	}
 	wantText(t, u.fail("phyauth", "bridge", "command", "--server", "dns:///"+address, "--", "true"), "each by its own address")
 }
 

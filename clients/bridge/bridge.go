@@ -35,6 +35,8 @@ type Proof struct {
 	// Identity is whose credentials it showed. It must name the same device.
 	Identity    string
 	From, Until time.Time
+	// Latest, if it is after Until, is how far a refused window may be lengthened, for a sender who may start late.
+	Latest time.Time
 }
 
 // An Authenticator gets proofs from devices, and reports only those that passed.
@@ -176,10 +178,7 @@ var errOtherIdentity = errors.New("the credentials are not the device's")
 func (b *bridge) anchor(ctx context.Context, proof Proof) {
 	bounded, cancel := context.WithTimeout(ctx, anchorTimeout)
 	defer cancel()
-	err := b.checkIdentity(bounded, proof)
-	if err == nil {
-		err = b.Client.At(proof.Receiver).Prove(bounded, proof.Device, phyauth.Proof{From: proof.From, Until: proof.Until.Add(b.Margin), SamePlace: true})
-	}
+	err := b.prove(bounded, proof)
 	outcome, level := "failed", slog.LevelWarn
 	switch reason := apierror.ReasonOf(err); {
 	case ctx.Err() != nil:
@@ -197,6 +196,22 @@ func (b *bridge) anchor(ctx context.Context, proof Proof) {
 	}
 	b.measures.proofs.WithLabelValues(outcome).Inc()
 	b.Log.Log(ctx, level, "a proof gave no anchor", "device", proof.Device, "error", err)
+}
+
+// prove never moves a window's start, so a second sender who spoils one try spoils the rest.
+func (b *bridge) prove(ctx context.Context, proof Proof) error {
+	for until := proof.Until; ; {
+		if err := b.checkIdentity(ctx, proof); err != nil {
+			return err
+		}
+		err := b.Client.At(proof.Receiver).Prove(ctx, proof.Device, phyauth.Proof{From: proof.From, Until: until.Add(b.Margin), SamePlace: true})
+		if apierror.ReasonOf(err) != apierror.AnchorRefused || !until.Before(proof.Latest) {
+			return err
+		}
+		if until = time.Now().Add(until.Sub(proof.From)); until.After(proof.Latest) {
+			until = proof.Latest
+		}
+	}
 }
 
 // checkIdentity keeps one user of a network from passing for another by taking its address.

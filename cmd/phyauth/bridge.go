@@ -1,15 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"time"
 
+	"github.com/phyauth/phyauth/api/alias"
 	"github.com/phyauth/phyauth/clients/bridge"
 	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/cmd/internal/connect"
@@ -18,6 +21,7 @@ import (
 
 type bridgeCommand struct {
 	Hostapd hostapdBridgeCommand `cmd:"" help:"Get proofs from hostapd's EAP exchanges and key handshakes."`
+	Open5GS open5GSBridgeCommand `cmd:"" help:"Give an OpenAirInterface gNB's RNTIs their SUPIs, and anchor each UE that registers with Open5GS." name:"open5gs"`
 	Command programBridgeCommand `cmd:"" help:"Get proofs from a program that reaches the device over its radio."`
 }
 
@@ -37,8 +41,8 @@ func (f *bridgeFlags) Validate() error {
 	return nil
 }
 
-func (f *bridgeFlags) run(ctx context.Context, authenticator bridge.Authenticator, receiver *string) (err error) {
-	config := bridge.Config{Authenticator: authenticator, Receiver: receiver, Margin: f.Margin, Log: redact.Logger(os.Stderr, slog.LevelInfo)}
+func (f *bridgeFlags) run(ctx context.Context, receiver *string, authenticator func(bridge.Config) bridge.Authenticator) (err error) {
+	config := bridge.Config{Receiver: receiver, Margin: f.Margin, Log: redact.Logger(os.Stderr, slog.LevelInfo)}
 	for _, address := range f.Server {
 		one := f.Flags
 		one.Server = []string{address}
@@ -54,6 +58,7 @@ func (f *bridgeFlags) run(ctx context.Context, authenticator bridge.Authenticato
 	}
 	return f.With(func(client *phyauth.Client) error {
 		config.Client = client
+		config.Authenticator = authenticator(config)
 		return bridge.Run(ctx, config)
 	})
 }
@@ -79,7 +84,30 @@ type hostapdBridgeCommand struct {
 }
 
 func (c *hostapdBridgeCommand) Run(ctx context.Context) error {
-	return c.run(ctx, &bridge.Hostapd{Socket: c.Socket, Receiver: c.Receiver, AnyIdentity: c.AnyIdentity}, &c.Receiver)
+	return c.run(ctx, &c.Receiver, func(bridge.Config) bridge.Authenticator {
+		return &bridge.Hostapd{Socket: c.Socket, Receiver: c.Receiver, AnyIdentity: c.AnyIdentity}
+	})
+}
+
+type open5GSBridgeCommand struct {
+	AMF      *url.URL `help:"The AMF's metrics server, such as http://127.0.0.5:9090." name:"amf" placeholder:"URL" required:""`
+	MACStats string   `help:"The nrMAC_stats.log that the gNB writes to its working folder." name:"mac-stats" placeholder:"PATH" required:"" type:"path"`
+	NCI      *uint64  `help:"The gNB's cell, as the AMF gives it in /ue-info. Needed if the AMF serves several." name:"nci" placeholder:"N"`
+	Receiver string   `help:"The name that this gNB's frames are sent under, if they have one." placeholder:"NAME"`
+	bridgeFlags
+}
+
+func (c *open5GSBridgeCommand) Validate() error {
+	if c.AMF != nil && (c.AMF.Scheme != "http" && c.AMF.Scheme != "https" || c.AMF.Host == "") {
+		return errors.New("--amf must be a URL, such as http://127.0.0.5:9090")
+	}
+	return cmp.Or(alias.CheckOptional("--receiver", c.Receiver), c.bridgeFlags.Validate())
+}
+
+func (c *open5GSBridgeCommand) Run(ctx context.Context) error {
+	return c.run(ctx, &c.Receiver, func(config bridge.Config) bridge.Authenticator {
+		return &bridge.Open5GS{AMF: c.AMF, MACStats: c.MACStats, NCI: c.NCI, Receiver: c.Receiver, Client: config.Client, Log: config.Log}
+	})
 }
 
 type programBridgeCommand struct {
@@ -101,5 +129,7 @@ func (c *programBridgeCommand) Run(ctx context.Context) error {
 	if _, err := exec.LookPath(c.Program); err != nil {
 		return err
 	}
-	return c.run(ctx, bridge.Command{Program: c.Program, Args: c.Args, Timeout: c.Timeout, Stderr: os.Stderr}, c.Receiver)
+	return c.run(ctx, c.Receiver, func(bridge.Config) bridge.Authenticator {
+		return bridge.Command{Program: c.Program, Args: c.Args, Timeout: c.Timeout, Stderr: os.Stderr}
+	})
 }
