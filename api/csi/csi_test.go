@@ -24,6 +24,7 @@ func TestAFrameSurvivesItsProtoForm(t *testing.T) {
 			Time:   time.Unix(0, rapid.Int64().Draw(t, "time")), Source: rapid.String().Draw(t, "source"),
 		}
 		frame.Subcarriers, frame.SpacingHz = csi.UsualGrid(frame.Radio, rapid.IntRange(1, 60).Draw(t, "tones"))
+		frame.Sequence = rapid.SampledFrom([]csi.Sequence{{}, csi.Numbered(0), csi.Slot(1023, 159)}).Draw(t, "sequence")
 		hasPhase := rapid.Bool().Draw(t, "phase")
 		for _, v := range rapid.SliceOfN(rapid.Float32Range(0, 1e30), frame.Values(), frame.Values()).Draw(t, "values") {
 			if hasPhase {

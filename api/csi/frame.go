@@ -66,7 +66,9 @@ type Frame struct {
 	// Source is the sender's address as the capture tool reported it. It has no part in a verdict.
 	Source string
 	// Receiver names the access point or gNB that measured it. Optional.
-	Receiver  string
+	Receiver string
+	// Sequence is the 802.11 sequence number or the 5G [Slot]. Optional.
+	Sequence  Sequence
 	IQ        []complex64
 	Amplitude []float32
 }

@@ -30,6 +30,9 @@ func (f *Frame) Proto() *phyauthv1.Frame {
 	if !f.Time.IsZero() {
 		message.Time = timestamppb.New(f.Time)
 	}
+	if f.Sequence.Known {
+		message.Sequence = new(f.Sequence.Number)
+	}
 	return message
 }
 
@@ -40,6 +43,7 @@ func (f *Frame) SetProto(message *phyauthv1.Frame, radio Radio) error {
 		return err
 	}
 	f.Source, f.Time = message.GetSource(), time.Time{}
+	f.Sequence = Sequence{message.GetSequence(), message != nil && message.Sequence != nil}
 	if stamp := message.GetTime(); stamp != nil {
 		if !stamp.IsValid() {
 			return invalid("time is out of range; give the capture time, or omit it")

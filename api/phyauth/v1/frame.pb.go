@@ -100,7 +100,10 @@ type Frame struct {
 	// Linear magnitudes, for tools that report no phase.
 	Amplitude []float32 `protobuf:"fixed32,9,rep,packed,name=amplitude,proto3" json:"amplitude,omitempty"`
 	// The sender's address as the capture tool reported it. It has no part in a verdict.
-	Source        string `protobuf:"bytes,10,opt,name=source,proto3" json:"source,omitempty"`
+	Source string `protobuf:"bytes,10,opt,name=source,proto3" json:"source,omitempty"`
+	// What every receiver of this transmission reports alike, if the capture has it: the 802.11 sequence
+	// number, or for 5G 160 times the system frame number plus the slot. It helps to match frames across receivers.
+	Sequence      *uint32 `protobuf:"varint,11,opt,name=sequence,proto3,oneof" json:"sequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,12 +208,19 @@ func (x *Frame) GetSource() string {
 	return ""
 }
 
+func (x *Frame) GetSequence() uint32 {
+	if x != nil && x.Sequence != nil {
+		return *x.Sequence
+	}
+	return 0
+}
+
 var File_phyauth_v1_frame_proto protoreflect.FileDescriptor
 
 const file_phyauth_v1_frame_proto_rawDesc = "" +
 	"\n" +
 	"\x16phyauth/v1/frame.proto\x12\n" +
-	"phyauth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa2\x02\n" +
+	"phyauth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x02\n" +
 	"\x05Frame\x12'\n" +
 	"\x05radio\x18\x01 \x01(\x0e2\x11.phyauth.v1.RadioR\x05radio\x12\x0e\n" +
 	"\x02tx\x18\x02 \x01(\rR\x02tx\x12\x0e\n" +
@@ -223,7 +233,9 @@ const file_phyauth_v1_frame_proto_rawDesc = "" +
 	"\biq_int16\x18\b \x01(\fR\aiqInt16\x12\x1c\n" +
 	"\tamplitude\x18\t \x03(\x02R\tamplitude\x12\x16\n" +
 	"\x06source\x18\n" +
-	" \x01(\tR\x06source*<\n" +
+	" \x01(\tR\x06source\x12\x1f\n" +
+	"\bsequence\x18\v \x01(\rH\x00R\bsequence\x88\x01\x01B\v\n" +
+	"\t_sequence*<\n" +
 	"\x05Radio\x12\x15\n" +
 	"\x11RADIO_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -264,6 +276,7 @@ func file_phyauth_v1_frame_proto_init() {
 	if File_phyauth_v1_frame_proto != nil {
 		return
 	}
+	file_phyauth_v1_frame_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

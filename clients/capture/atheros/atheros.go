@@ -96,6 +96,7 @@ func (d *decoder) Next(frame *csi.Frame) error {
 	}
 	// The chip counts in 32 bits, though the field has 64.
 	frame.Source, frame.Time = d.addresses.Sender(body[length:]), d.clock.At(uint32(order.Uint64(data[2:])))
+	frame.Sequence = dot11.SequenceOf(body[length:])
 	if rate := data[16]; rate >= 0x80 && !d.raw {
 		dropUnusedStreams(frame, int(rate&0x7f)/8+1)
 	}

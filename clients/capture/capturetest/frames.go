@@ -82,7 +82,11 @@ func macHeader(frame *csi.Frame) []byte {
 	if frame.Source == "" {
 		return slices.Concat([]byte{0xd4, 0, 0, 0}, receiver, receiver)
 	}
-	return slices.Concat([]byte{0x08, 0, 0, 0}, receiver, address(frame), receiver, []byte{0, 0})
+	return slices.Concat([]byte{0x08, 0, 0, 0}, receiver, address(frame), receiver, sequenceControl(frame))
+}
+
+func sequenceControl(frame *csi.Frame) []byte {
+	return le.AppendUint16(nil, uint16(frame.Sequence.Number<<4))
 }
 
 // bitWriter packs the least significant bit first.

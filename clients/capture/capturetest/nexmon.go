@@ -29,7 +29,7 @@ func (e Nexmon) Datagrams(frame *csi.Frame) (datagrams [][]byte) {
 	noise := rand.New(rand.NewPCG(uint64(frame.Time.UnixNano()), 2))
 	for stream := range frame.Streams() {
 		rx, tx := stream/frame.Tx, stream%frame.Tx
-		data := slices.Concat([]byte{0x11, 0x11, 0xc4, 0x08}, address(frame), []byte{0, 0})
+		data := slices.Concat([]byte{0x11, 0x11, 0xc4, 0x08}, address(frame), sequenceControl(frame))
 		if e.ForkHeader {
 			data = slices.Concat([]byte{0x11, 0x11, 0x11, 0x11}, macHeader(frame)[4:22], make([]byte, 6), []byte("abcdefghij"))
 		} else if e.OldHeader {

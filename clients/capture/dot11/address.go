@@ -21,11 +21,8 @@ func (a *Addresses) Text(address []byte) string {
 
 // Sender returns the transmitter address of an 802.11 frame. CTS and ACK frames have none.
 func (a *Addresses) Sender(frame []byte) string {
-	const (
-		control            = 1
-		subtypesWithSender = 1<<2 | 1<<4 | 1<<5 | 1<<8 | 1<<9 | 1<<10 | 1<<11 | 1<<14 | 1<<15
-	)
-	if len(frame) < 16 || frame[0]>>2&3 == control && uint(subtypesWithSender)>>(frame[0]>>4)&1 == 0 {
+	const subtypesWithSender = 1<<2 | 1<<4 | 1<<5 | 1<<8 | 1<<9 | 1<<10 | 1<<11 | 1<<14 | 1<<15
+	if len(frame) < 16 || frame[0]>>2&3 == controlFrame && uint(subtypesWithSender)>>(frame[0]>>4)&1 == 0 {
 		return ""
 	}
 	return a.Text(frame[10:])

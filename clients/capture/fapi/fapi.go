@@ -109,6 +109,7 @@ func (u *Unpacker) decodePDU(frame *csi.Frame, p pdu, message []byte, at time.Ti
 		data = u.swapped
 	}
 	err := u.decode(frame, r, data, sounding.Source(p.rnti), at)
+	frame.Sequence = csi.Slot(uint32(u.message.sfn), uint32(u.message.slot))
 	if err == nil && u.noise.isNoise(p.rnti, r, frame.IQ) {
 		return sounding.Noise.Skip(p.rnti, u.message.sfn)
 	}

@@ -18,6 +18,9 @@ func AppendJSON(dst []byte, frame *csi.Frame) []byte {
 		source, _ := json.Marshal(frame.Source) // a string always can be
 		dst = append(append(dst, `,"source":`...), source...)
 	}
+	if frame.Sequence.Known {
+		dst = fmt.Appendf(dst, `,"sequence":%d`, frame.Sequence.Number)
+	}
 	if !frame.Time.IsZero() {
 		dst = append(frame.Time.UTC().AppendFormat(append(dst, `,"time":"`...), time.RFC3339Nano), '"')
 	}

@@ -94,16 +94,18 @@ func NewDecoder(window *record.Window, options record.Options) record.Decoder {
 
 // Next gives a frame a source only if the log holds its 802.11 header.
 func (d *decoder) Next(frame *csi.Frame) error {
-	for source := ""; ; {
+	for source, sequence := "", (csi.Sequence{}); ; {
 		data, err := d.scanner.Next()
 		if err != nil {
 			return err
 		}
 		switch body := data[prefixBytes:]; data[2] {
 		case codeFrame:
-			source = d.addresses.Sender(body)
+			source, sequence = d.addresses.Sender(body), dot11.SequenceOf(body)
 		case codeCSI:
-			return d.decode(frame, body, source)
+			err := d.decode(frame, body, source)
+			frame.Sequence = sequence
+			return err
 		default:
 			return record.Skipf("record without CSI", "code %#x", data[2])
 		}

@@ -119,6 +119,7 @@ func (u *Unpacker) join(frame *csi.Frame) error {
 	}
 	dot11.UndoVHTRotation(frame, filled)
 	frame.Source, frame.Time, frame.Receiver = u.addresses.Text(u.key.source[:]), u.started, record.Antennas(cores)
+	frame.Sequence = dot11.Sequence(u.key.sequence)
 	// For a stream that the frame did not use, the firmware repeats the one before.
 	for size := rx * len(tones); frame.Tx > 1 && slices.Equal(values[(frame.Tx-2)*size:][:size], values[(frame.Tx-1)*size:][:size]); {
 		frame.Tx--

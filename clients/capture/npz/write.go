@@ -49,7 +49,11 @@ type contents struct {
 	hasPhase, hasTime  bool
 	seconds            []float64
 	sources, receivers runs
+	// sequences has noSequence for a frame without one.
+	sequences []int64
 }
+
+const noSequence = -1
 
 // runs holds a text for each frame, which is mostly that of the frame before.
 type runs []run
@@ -83,6 +87,11 @@ func (c *contents) add(frame *csi.Frame) error {
 	}
 	c.seconds = append(c.seconds, float64(frame.Time.Unix())+float64(frame.Time.Nanosecond())/1e9)
 	c.sources, c.receivers = c.sources.with(frame.Source), c.receivers.with(frame.Receiver)
+	sequence := int64(noSequence)
+	if frame.Sequence.Known {
+		sequence = int64(frame.Sequence.Number)
+	}
+	c.sequences = append(c.sequences, sequence)
 	return nil
 }
 
@@ -125,6 +134,9 @@ func (c *contents) write(w io.Writer, comment string, fillValues func(*bufio.Wri
 	if !c.sources.isBlank() {
 		entries = append(entries, textEntry(array.KeySource, c.sources, frames))
 	}
+	if slices.Max(c.sequences) > noSequence {
+		entries = append(entries, numberEntry(array.KeySequence, "<i8", c.sequences, frames))
+	}
 	archive := zip.NewWriter(w)
 	for _, e := range entries {
 		if err := e.write(archive); err != nil {
@@ -134,7 +146,7 @@ func (c *contents) write(w io.Writer, comment string, fillValues func(*bufio.Wri
 	return errors.Join(archive.SetComment(comment), archive.Close())
 }
 
-func numberEntry[N int32 | float64](key, elementType string, numbers []N, shape ...int) entry {
+func numberEntry[N int32 | int64 | float64](key, elementType string, numbers []N, shape ...int) entry {
 	return entry{key, elementType, shape, func(w *bufio.Writer) error {
 		for some := range slices.Chunk(numbers, 4096) { // binary.Write copies what it is given
 			if err := binary.Write(w, binary.LittleEndian, some); err != nil {

@@ -36,6 +36,7 @@ func TestFramesComeBackAsWritten(t *testing.T) {
 			for j := range frames {
 				frames[j].Time = time.UnixMicro(rapid.Int64Range(0, 4e15).Draw(t, "time"))
 				frames[j].Receiver = rapid.SampledFrom([]string{"", "ap", "salle-é"}).Draw(t, "receiver")
+				frames[j].Sequence = rapid.SampledFrom([]csi.Sequence{{}, csi.Numbered(0), csi.Numbered(1<<32 - 1)}).Draw(t, "sequence")
 				if !hasPhase {
 					frames[j].IQ, frames[j].Amplitude = nil, frames[j].AppendMagnitudes(nil)
 				}

@@ -97,7 +97,7 @@ func (d *decoder) decode(frame *csi.Frame, data []byte) error {
 	if err := d.decodeCSI(frame, found.csi); err != nil {
 		return err
 	}
-	frame.Source, frame.Time = d.addresses.Sender(mpdu), at
+	frame.Source, frame.Sequence, frame.Time = d.addresses.Sender(mpdu), dot11.SequenceOf(mpdu), at
 	return nil
 }
 

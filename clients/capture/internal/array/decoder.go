@@ -23,6 +23,7 @@ type Decoder struct {
 	csiNames           string
 	times              *times
 	sources, receivers labels
+	sequences          *stream
 	next               int
 	isNative           bool
 }
@@ -247,7 +248,7 @@ func (d *Decoder) IsNative() bool { return d.isNative }
 func (d *Decoder) Next(frame *csi.Frame) error {
 	err := d.frames.Next(frame)
 	if errors.Is(err, io.EOF) {
-		return cmp.Or(d.times.end(), d.sources.each.end(), d.receivers.each.end(), err)
+		return cmp.Or(d.times.end(), d.sources.each.end(), d.receivers.each.end(), d.sequences.end(), err)
 	} else if err != nil {
 		return err
 	}
@@ -257,6 +258,9 @@ func (d *Decoder) Next(frame *csi.Frame) error {
 	}
 	if frame.Receiver, err = d.receivers.next(); err != nil {
 		return damaged(KeyReceiver, err)
+	}
+	if frame.Sequence, err = d.nextSequence(); err != nil {
+		return err
 	}
 	if d.times != nil {
 		frame.Time, err = d.times.next(d.next - 1)

@@ -122,5 +122,8 @@ func (d *Decoder) openLabels() error {
 	if err := d.use(source, func(v *Variable) error { return d.sources.set(v, frames) }); err != nil {
 		return err
 	}
+	if err := d.openSequences(frames); err != nil {
+		return err
+	}
 	return d.use(KeyReceiver, func(v *Variable) error { return d.receivers.set(v, frames) })
 }

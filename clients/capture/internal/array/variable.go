@@ -21,6 +21,7 @@ const (
 	KeyRadio       = "radio"
 	KeyReceiver    = "receiver"
 	KeySource      = "source"
+	KeySequence    = "sequence"
 	KeyVersion     = "phyauth_format"
 )
 

@@ -44,7 +44,7 @@ func (f *framer) fill(frame *csi.Frame, g *gathering) error {
 	if failure := f.screen.failureOf(frame); failure != "" {
 		return failure.Skip(g.id.rnti, int(g.sfn))
 	}
-	frame.Source, frame.Time = sounding.Source(g.id.rnti), g.time
+	frame.Source, frame.Sequence, frame.Time = sounding.Source(g.id.rnti), csi.Slot(g.sfn, g.slot), g.time
 	g.ue.band, f.centred = b, b.centred
 	return nil
 }
