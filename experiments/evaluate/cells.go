@@ -7,7 +7,7 @@ import (
 )
 
 // Columns are the headings of [Run.Cells].
-var Columns = []string{"Missed", "Admitted", "Rejected", "Takeovers", "Lone rejected", "Accuracy", "AUC", "Proofs/min"}
+var Columns = []string{"Missed", "Admitted", "Rejected", "Takeovers", "Lone rejected", "Accuracy", "AUC", "Proofs/min", "Standing"}
 
 // Cell is a figure for people, with the counts behind it if it has any.
 type Cell struct{ Figure, Counts string }
@@ -21,6 +21,10 @@ func (r Run) Cells() []Cell {
 	if r.Protocol == eval.Unaided {
 		proofs = notMeasured
 	}
+	standing := notMeasured
+	if counts.Bridged.Seconds > 0 {
+		standing = Cell{percent(rates.Standing), fmt.Sprintf("%.1f proofs/min", rates.BridgeProofsPerMinute)}
+	}
 	return []Cell{
 		Share(rates.Missed, counts.Missed, counts.Legit),
 		Share(rates.Admitted, counts.Admitted, counts.Impostor),
@@ -30,6 +34,7 @@ func (r Run) Cells() []Cell {
 		{Figure: percent(rates.Accuracy)},
 		{Figure: fmt.Sprintf("%.4f", rates.AUC)},
 		proofs,
+		standing,
 	}
 }
 

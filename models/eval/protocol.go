@@ -65,6 +65,9 @@ func (p Plan) Run(ctx context.Context, detector Detector, c Case, protocol Proto
 			result.LoneRejected++
 		}
 	}
+	if session, hasStanding := detector().(standingSession); hasStanding && protocol == StepUp && err == nil {
+		result.Bridged, err = p.bridge(ctx, session, c.Legit)
+	}
 	return result, err
 }
 

@@ -47,6 +47,8 @@ type Counts struct {
 	// Lone counts the device's frames when it is played with no impostor, and LoneRejected those that were REJECT.
 	Lone         int `json:"lone"`
 	LoneRejected int `json:"loneRejected"`
+	// Bridged is measured under step-up alone.
+	Bridged Bridged `json:"bridged"`
 }
 
 func (c *Counts) count(impostor bool, decision verify.Decision) {
@@ -67,7 +69,7 @@ func (c *Counts) count(impostor bool, decision verify.Decision) {
 	}
 }
 
-// Rates are shares from 0 to 1, but for AnchorsPerMinute.
+// Rates are shares from 0 to 1, but for those per minute.
 type Rates struct {
 	Missed   float64 `json:"missed"`
 	Admitted float64 `json:"admitted"`
@@ -79,6 +81,9 @@ type Rates struct {
 	AnchorsPerMinute float64 `json:"anchorsPerMinute"`
 	Takeovers        float64 `json:"takeovers"`
 	LoneRejected     float64 `json:"loneRejected"`
+	// Standing is the share of [Bridged] time in which it was good, and BridgeProofsPerMinute what that took.
+	Standing              float64 `json:"standing"`
+	BridgeProofsPerMinute float64 `json:"bridgeProofsPerMinute"`
 }
 
 // Summary is a result without its frames, or several together.
@@ -101,6 +106,9 @@ func (r Result) Summary() Summary {
 	rates.Accuracy = 1 - (rates.Missed+rates.Admitted)/2
 	if r.Minutes > 0 {
 		rates.AnchorsPerMinute = float64(r.Anchors) / r.Minutes
+	}
+	if b := r.Bridged; b.Seconds > 0 {
+		rates.Standing, rates.BridgeProofsPerMinute = b.Good/b.Seconds, 60*float64(b.Proofs)/b.Seconds
 	}
 	return Summary{r.Counts, rates}
 }
@@ -135,6 +143,7 @@ func Mean(cases []Summary) Summary {
 		total.Takeovers += c.Counts.Takeovers
 		total.Lone += c.Counts.Lone
 		total.LoneRejected += c.Counts.LoneRejected
+		total.Bridged.add(c.Counts.Bridged)
 		rates.Missed += c.Rates.Missed / n
 		rates.Admitted += c.Rates.Admitted / n
 		rates.Rejected += c.Rates.Rejected / n
@@ -143,6 +152,8 @@ func Mean(cases []Summary) Summary {
 		rates.AnchorsPerMinute += c.Rates.AnchorsPerMinute / n
 		rates.Takeovers += c.Rates.Takeovers / n
 		rates.LoneRejected += c.Rates.LoneRejected / n
+		rates.Standing += c.Rates.Standing / n
+		rates.BridgeProofsPerMinute += c.Rates.BridgeProofsPerMinute / n
 	}
 	return mean
 }
@@ -159,6 +170,8 @@ func Worst(cases []Summary) Rates {
 		worst.AnchorsPerMinute = max(worst.AnchorsPerMinute, c.Rates.AnchorsPerMinute)
 		worst.Takeovers = max(worst.Takeovers, c.Rates.Takeovers)
 		worst.LoneRejected = max(worst.LoneRejected, c.Rates.LoneRejected)
+		worst.Standing = min(worst.Standing, c.Rates.Standing)
+		worst.BridgeProofsPerMinute = max(worst.BridgeProofsPerMinute, c.Rates.BridgeProofsPerMinute)
 	}
 	return worst
 }

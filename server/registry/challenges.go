@@ -15,10 +15,8 @@ const (
 	// onAirFor is how long after a frame that needed a proof the device is still asked for one.
 	onAirFor = 5 * time.Second
 	// mostNeeds bounds the receivers at which one device waits at once.
-	mostNeeds = 8
-	// A device is challenged again after firstPause, and then twice as late each time that no anchor has followed.
-	firstPause, longestPause = 500 * time.Millisecond, 30 * time.Second
-	challengePoll            = 50 * time.Millisecond
+	mostNeeds     = 8
+	challengePoll = 50 * time.Millisecond
 )
 
 // A Challenge asks for a proof of a device that is heard at a receiver.
@@ -89,38 +87,18 @@ func (c *challenges) current(now time.Time) (all []Challenge) {
 	return all
 }
 
-// pacing is when one watcher last challenged a device.
-type pacing struct {
-	at      time.Time
-	pause   time.Duration
-	anchors uint64
-}
-
-// due reports whether the device may be challenged now, and if so counts that.
-func (p *pacing) due(now time.Time, anchors uint64) bool {
-	if anchors != p.anchors {
-		p.anchors, p.pause = anchors, min(p.pause, firstPause/2)
-	}
-	if now.Sub(p.at) < max(p.pause, firstPause) {
-		return false
-	}
-	p.at, p.pause = now, min(max(2*p.pause, firstPause), longestPause)
-	return true
-}
-
 // WatchChallenges sends challenges until ctx ends, send fails or the database is lost. A receiver of nil stands for all.
 func (r *Registry) WatchChallenges(ctx context.Context, receiver *string, send func(Challenge) error) error {
-	paces := map[*Device]pacing{}
+	paces := map[*Device]verify.Pacing{}
 	for ticks := time.Tick(challengePoll); ; {
 		if err := r.confirm(ctx); err != nil {
 			return err
 		}
 		now := time.Now()
-		maps.DeleteFunc(paces, func(_ *Device, p pacing) bool { return now.Sub(p.at) > 2*longestPause })
+		maps.DeleteFunc(paces, func(_ *Device, p verify.Pacing) bool { return p.Idle(now) })
 		for _, challenge := range r.challenges.current(now) {
 			d := challenge.Device
-			// A device's receivers are all named in the same round.
-			if pace := paces[d]; (receiver == nil || *receiver == challenge.Receiver) && (pace.at.Equal(now) || pace.due(now, d.anchors.Load())) {
+			if pace := paces[d]; (receiver == nil || *receiver == challenge.Receiver) && pace.Due(now, d.anchors.Load()) {
 				paces[d] = pace
 				if err := send(challenge); err != nil {
 					return err
