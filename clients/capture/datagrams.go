@@ -46,8 +46,8 @@ type formatUnpacker struct {
 func newDatagramDecoder(datagrams Datagrams, options Options) *datagramDecoder {
 	broadcom, p7 := nexmon.NewUnpacker(options), nfapi.NewUnpacker(options)
 	return &datagramDecoder{datagrams: datagrams, nexmon: broadcom, nfapi: p7, unpackers: []formatUnpacker{
-		{Nexmon, broadcom}, {PicoScenes, picoscenes.NewUnpacker(options)}, {FeitCSI, feitcsi.NewUnpacker(options)},
-		{ESP32, esp32.NewUnpacker(options)}, {NFAPI, p7}, {FAPI, fapi.NewUnpacker(options)},
+		{NFAPI, p7}, {Nexmon, broadcom}, {PicoScenes, picoscenes.NewUnpacker(options)}, {FeitCSI, feitcsi.NewUnpacker(options)},
+		{ESP32, esp32.NewUnpacker(options)}, {FAPI, fapi.NewUnpacker(options)},
 	}}
 }
 
@@ -60,7 +60,7 @@ func (d *datagramDecoder) Next(frame *csi.Frame) error {
 			return err
 		}
 		if err == nil && datagram.Payload != nil {
-			d.unpack(datagram)
+			d.unpack(&datagram)
 			continue
 		}
 		if d.nexmon.Flush(&d.queue); err != nil {
@@ -71,10 +71,10 @@ func (d *datagramDecoder) Next(frame *csi.Frame) error {
 	return d.queue.Pop(frame)
 }
 
-func (d *datagramDecoder) unpack(datagram record.Datagram) {
+func (d *datagramDecoder) unpack(datagram *record.Datagram) {
 	for _, unpacker := range d.unpackers {
 		// Only in FAPI can the start of a datagram hold whole frames.
-		if (datagram.Missing == 0 || unpacker.format == FAPI) && unpacker.Unpack(datagram, &d.queue) {
+		if (datagram.Missing == 0 || unpacker.format == FAPI) && unpacker.Unpack(*datagram, &d.queue) {
 			if d.format == "" {
 				d.format = unpacker.format
 			}

@@ -21,6 +21,7 @@ type Unpacker struct {
 	message indication
 	swapped []byte
 	noise   noiseWatch
+	sources sounding.Sources
 
 	slotsPerFrame, lastSFN, wraps int
 }
@@ -70,8 +71,8 @@ func (u *Unpacker) Unpack(datagram record.Datagram, queue *record.Queue) bool {
 	if at.IsZero() {
 		at = u.airTime()
 	}
-	for _, p := range m.pdus {
-		queue.Push(func(frame *csi.Frame) error { return u.decodePDU(frame, p, data, at) })
+	for i := range m.pdus {
+		queue.Push(func(frame *csi.Frame) error { return u.decodePDU(frame, &m.pdus[i], data, at) })
 	}
 	for range m.count - len(m.pdus) {
 		queue.Fail(errCut)
@@ -87,7 +88,7 @@ func (u *Unpacker) parse(data []byte, acceptable func() bool) bool {
 // fills reports whether something of this size is all of data, but for padding.
 func fills(size int, data []byte) bool { return size <= len(data) && len(data) < size+4 }
 
-func (u *Unpacker) decodePDU(frame *csi.Frame, p pdu, message []byte, at time.Time) error {
+func (u *Unpacker) decodePDU(frame *csi.Frame, p *pdu, message []byte, at time.Time) error {
 	r, swapped, ok := p.report(message)
 	end := p.start + p.length
 	if ok && swapped {
@@ -108,7 +109,7 @@ func (u *Unpacker) decodePDU(frame *csi.Frame, p pdu, message []byte, at time.Ti
 		u.swapped = appendSwappedWords(u.swapped[:0], data)
 		data = u.swapped
 	}
-	err := u.decode(frame, r, data, sounding.Source(p.rnti), at)
+	err := u.decode(frame, r, data, u.sources.Of(p.rnti), at)
 	frame.Sequence = csi.Slot(uint32(u.message.sfn), uint32(u.message.slot))
 	if err == nil && u.noise.isNoise(p.rnti, r, frame.IQ) {
 		return sounding.Noise.Skip(p.rnti, u.message.sfn)

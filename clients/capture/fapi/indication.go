@@ -1,9 +1,10 @@
 package fapi
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/phyauth/phyauth/clients/capture/record"
 )
 
 const (
@@ -34,12 +35,12 @@ type pdu struct {
 
 // dialect is one way to write a message.
 type dialect struct {
-	order binary.ByteOrder
+	order record.ByteOrder
 	// wordPerByte is OpenAirInterface up to 2024, which sends four times a report's length.
 	wordPerByte bool
 }
 
-var dialects = [...]dialect{{binary.LittleEndian, false}, {binary.BigEndian, false}, {binary.BigEndian, true}}
+var dialects = [...]dialect{{record.LittleEndian, false}, {record.BigEndian, false}, {record.BigEndian, true}}
 
 // parse reads a body, with or without the message header before it. Reports that are not inline
 // must follow the control part, where their offsets count from.
@@ -61,11 +62,12 @@ func (m *indication) parse(data []byte, d dialect) bool {
 			at += pduHeaderBytes
 			break
 		}
-		p, next, ok := parsePDU(data, at, d)
+		m.pdus = append(m.pdus, pdu{})
+		next, ok := m.pdus[len(m.pdus)-1].parse(data, at, d)
 		if !ok || next > maxMessageBytes {
 			return false
 		}
-		m.pdus, at = append(m.pdus, p), next
+		at = next
 	}
 	m.size = max(at, stated)
 	for i := range m.pdus {
@@ -77,8 +79,8 @@ func (m *indication) parse(data []byte, d dialect) bool {
 	return m.size <= maxMessageBytes && (len(m.pdus) > 0 || m.count == 0)
 }
 
-// parsePDU also returns where the next PDU starts.
-func parsePDU(data []byte, at int, d dialect) (p pdu, next int, ok bool) {
+// parse returns where the next PDU starts.
+func (p *pdu) parse(data []byte, at int, d dialect) (next int, ok bool) {
 	const (
 		codebook, nonCodebook, maxUsage = 1, 2, 4
 		afterValueTag, maxTag           = 2, 3
@@ -86,12 +88,11 @@ func parsePDU(data []byte, at int, d dialect) (p pdu, next int, ok bool) {
 	)
 	header := data[at:]
 	usage, present, tag, length := header[10], header[11], d.order.Uint16(header[12:]), d.order.Uint32(header[14:])
-	p = pdu{
-		rnti: d.order.Uint16(header[4:]), failed: d.order.Uint16(header[6:]) == invalidAdvance,
-		hasMatrix: present == 1 && (usage == codebook || usage == nonCodebook), inline: tag == 0, start: at + pduHeaderBytes, length: int(length),
-	}
+	p.rnti, p.failed = d.order.Uint16(header[4:]), d.order.Uint16(header[6:]) == invalidAdvance
+	p.hasMatrix = present == 1 && (usage == codebook || usage == nonCodebook)
+	p.inline, p.start, p.length = tag == 0, at+pduHeaderBytes, int(length)
 	if usage > maxUsage || present > 1 || tag > maxTag || length > maxMessageBytes || p.rnti == 0 {
-		return p, 0, false
+		return 0, false
 	}
 	switch next = p.start + 4; {
 	case p.inline && d.wordPerByte:
@@ -106,7 +107,7 @@ func parsePDU(data []byte, at int, d dialect) (p pdu, next int, ok bool) {
 	default:
 		p.start = int(min(d.order.Uint32(data[p.start:]), maxMessageBytes))
 	}
-	return p, next, true
+	return next, true
 }
 
 // isCertain reports whether a report in data has just the length that its PDU states, as chance would not have it.
@@ -118,7 +119,7 @@ func (m *indication) isCertain(data []byte) bool {
 }
 
 // report reads the header of the PDU's matrix, and tells whether its words are swapped.
-func (p pdu) report(message []byte) (r report, swapped, ok bool) {
+func (p *pdu) report(message []byte) (r report, swapped, ok bool) {
 	if !p.hasMatrix || p.start > len(message) {
 		return r, false, false
 	}

@@ -3,6 +3,7 @@ package fapi
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/phyauth/phyauth/clients/capture/record"
 )
@@ -18,8 +19,7 @@ const (
 
 // report is the header of a normalised channel matrix.
 type report struct {
-	representation                     byte
-	antennas, ports, groupSize, groups int
+	representation, antennas, ports, groupSize, groups int
 }
 
 // parseReport reads a header in whichever byte order gives a possible number of ports.
@@ -28,21 +28,21 @@ func parseReport(data []byte) (r report, ok bool) {
 	if len(data) < reportHeaderBytes {
 		return r, false
 	}
-	var order binary.ByteOrder = binary.LittleEndian
+	order := record.LittleEndian
 	if data[3] == 0 {
-		order = binary.BigEndian
+		order = record.BigEndian
 	}
-	r = report{data[0], int(order.Uint16(data[1:])), int(order.Uint16(data[3:])), int(order.Uint16(data[5:])), int(order.Uint16(data[7:]))}
+	r = report{int(data[0]), int(order.Uint16(data[1:])), int(order.Uint16(data[3:])), int(order.Uint16(data[5:])), int(order.Uint16(data[7:]))}
 	return r, r.representation <= float32Pairs && min(r.antennas, r.ports, r.groupSize, r.groups) > 0 &&
 		r.antennas <= maxAntennas && r.ports <= maxPorts && max(r.groupSize, r.groups) <= maxBlocks && r.groupSize*(r.groups-1) < maxBlocks
 }
 
-func (r report) size() int {
+func (r *report) size() int {
 	return reportHeaderBytes + r.antennas*r.ports*r.groups*2<<r.representation
 }
 
 // decode fills dst from the report's values, which are little-endian whatever its header is.
-func (r report) decode(dst []complex64, data []byte) {
+func (r *report) decode(dst []complex64, data []byte) {
 	switch data = data[reportHeaderBytes:]; r.representation {
 	case int8Pairs:
 		for i := range dst {
@@ -60,8 +60,14 @@ func (r report) decode(dst []complex64, data []byte) {
 
 // appendSwappedWords undoes OpenAirInterface's nFAPI path, which sends a report as big-endian 32-bit words.
 func appendSwappedWords(dst, data []byte) []byte {
-	for ; len(data) >= 4; data = data[4:] {
-		dst = binary.LittleEndian.AppendUint32(dst, binary.BigEndian.Uint32(data))
+	start := len(dst)
+	dst = append(dst, data[:len(data)&^3]...)
+	words := dst[start:]
+	for ; len(words) >= 8; words = words[8:] {
+		binary.LittleEndian.PutUint64(words, bits.RotateLeft64(binary.BigEndian.Uint64(words), 32))
+	}
+	if len(words) >= 4 {
+		binary.LittleEndian.PutUint32(words, binary.BigEndian.Uint32(words))
 	}
 	return dst
 }

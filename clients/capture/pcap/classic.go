@@ -1,7 +1,6 @@
 package pcap
 
 import (
-	"encoding/binary"
 	"time"
 
 	"github.com/gopacket/gopacket/layers"
@@ -13,20 +12,20 @@ const fileHeaderBytes, packetHeaderBytes = 24, 16
 
 // classicKind is what a pcap file's first four bytes say.
 type classicKind struct {
-	order binary.ByteOrder
+	order record.ByteOrder
 	tick  time.Duration
 }
 
 func classicKindOf(data []byte) (classicKind, bool) {
 	switch string(data[:min(len(data), 4)]) {
 	case "\xd4\xc3\xb2\xa1":
-		return classicKind{binary.LittleEndian, time.Microsecond}, true
+		return classicKind{record.LittleEndian, time.Microsecond}, true
 	case "\xa1\xb2\xc3\xd4":
-		return classicKind{binary.BigEndian, time.Microsecond}, true
+		return classicKind{record.BigEndian, time.Microsecond}, true
 	case "\x4d\x3c\xb2\xa1":
-		return classicKind{binary.LittleEndian, time.Nanosecond}, true
+		return classicKind{record.LittleEndian, time.Nanosecond}, true
 	case "\xa1\xb2\x3c\x4d":
-		return classicKind{binary.BigEndian, time.Nanosecond}, true
+		return classicKind{record.BigEndian, time.Nanosecond}, true
 	default:
 		return classicKind{}, false
 	}
@@ -54,7 +53,7 @@ func (c *classic) measure(data []byte) (size int, sure bool) {
 	if _, isHeader := classicKindOf(data); isHeader {
 		return fileHeaderBytes, true
 	}
-	if c.order == nil {
+	if c.tick == 0 {
 		return 0, false
 	}
 	captured, sent := c.order.Uint32(data[8:]), c.order.Uint32(data[12:])

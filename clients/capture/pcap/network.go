@@ -47,8 +47,9 @@ type ipPacket struct {
 var errOtherTraffic = &record.Skip{Reason: record.OtherTraffic}
 
 // datagram returns one without a payload for a fragment that completes nothing.
-func (n *network) datagram(p packet) (record.Datagram, error) {
-	ip, err := n.readIP(p)
+func (n *network) datagram(p *packet) (record.Datagram, error) {
+	var ip ipPacket
+	err := n.readIP(&ip, p)
 	if err != nil {
 		return record.Datagram{}, err
 	}
@@ -83,7 +84,8 @@ func unwrapped(stated uint16, available int) int {
 	return int(stated) + max(available-int(stated), 0)&^math.MaxUint16
 }
 
-func (n *network) readIP(p packet) (ipPacket, error) {
+// readIP fills ip in place, since copying it is a large part of a small packet's cost.
+func (n *network) readIP(ip *ipPacket, p *packet) error {
 	var link gopacket.DecodingLayer
 	switch p.link {
 	case layers.LinkTypeEthernet:
@@ -96,12 +98,12 @@ func (n *network) readIP(p packet) (ipPacket, error) {
 		link = &n.loopback
 	case layers.LinkTypeRaw, layers.LinkTypeIPv4, layers.LinkTypeIPv6:
 	default:
-		return ipPacket{}, &record.Skip{Reason: fmt.Sprintf("packet of link type %d (%s), which carries no CSI", p.link, p.link)}
+		return &record.Skip{Reason: fmt.Sprintf("packet of link type %d (%s), which carries no CSI", p.link, p.link)}
 	}
 	data := p.data
 	for link != nil {
 		if link.DecodeFromBytes(data, gopacket.NilDecodeFeedback) != nil {
-			return ipPacket{}, errOtherTraffic
+			return errOtherTraffic
 		}
 		switch data = link.LayerPayload(); link.NextLayerType() {
 		case layers.LayerTypeDot1Q:
@@ -109,40 +111,39 @@ func (n *network) readIP(p packet) (ipPacket, error) {
 		case layers.LayerTypeIPv4, layers.LayerTypeIPv6:
 			link = nil
 		default:
-			return ipPacket{}, errOtherTraffic
+			return errOtherTraffic
 		}
 	}
 	if len(data) > 0 && data[0]>>4 == 6 {
-		return n.readIPv6(data)
+		return n.readIPv6(ip, data)
 	}
-	return readIPv4(data)
+	return readIPv4(ip, data)
 }
 
 // readIPv4 does without gopacket, which refuses some overflowed lengths and trusts the others.
-func readIPv4(data []byte) (ipPacket, error) {
+func readIPv4(ip *ipPacket, data []byte) error {
 	const shortestHeader, moreFragments, offsetBits = 20, 0x2000, 0x1fff
 	if len(data) < shortestHeader || data[0]>>4 != 4 {
-		return ipPacket{}, errOtherTraffic
+		return errOtherTraffic
 	}
 	header, length, place := 4*int(data[0]&15), unwrapped(be.Uint16(data[2:]), len(data)), be.Uint16(data[6:])
 	if length == 0 {
 		length = len(data) // the sender left it to its network card
 	}
 	if header < shortestHeader || header > min(length, len(data)) {
-		return ipPacket{}, errOtherTraffic
+		return errOtherTraffic
 	}
-	return ipPacket{
-		datagramID: datagramID{netip.AddrFrom4([4]byte(data[12:])), netip.AddrFrom4([4]byte(data[16:])), uint32(be.Uint16(data[4:]))},
-		protocol:   layers.IPProtocol(data[9]), offset: 8 * int(place&offsetBits), more: place&moreFragments != 0,
-		payload: data[header:min(length, len(data))], length: length - header,
-	}, nil
+	ip.from, ip.to, ip.number = netip.AddrFrom4([4]byte(data[12:])), netip.AddrFrom4([4]byte(data[16:])), uint32(be.Uint16(data[4:]))
+	ip.protocol, ip.offset, ip.more = layers.IPProtocol(data[9]), 8*int(place&offsetBits), place&moreFragments != 0
+	ip.payload, ip.length = data[header:min(length, len(data))], length-header
+	return nil
 }
 
-func (n *network) readIPv6(data []byte) (ipPacket, error) {
+func (n *network) readIPv6(ip *ipPacket, data []byte) error {
 	if n.ip6.DecodeFromBytes(data, gopacket.NilDecodeFeedback) != nil {
-		return ipPacket{}, errOtherTraffic
+		return errOtherTraffic
 	}
-	ip := ipPacket{
+	*ip = ipPacket{
 		datagramID: datagramID{from: netip.AddrFrom16([16]byte(n.ip6.SrcIP)), to: netip.AddrFrom16([16]byte(n.ip6.DstIP))},
 		protocol:   n.ip6.NextHeader, payload: n.ip6.Payload, length: int(n.ip6.Length),
 	}
@@ -151,5 +152,5 @@ func (n *network) readIPv6(data []byte) (ipPacket, error) {
 		ip.protocol, ip.offset, ip.more, ip.number = layers.IPProtocol(header[0]), int(place&^7), place&1 != 0, be.Uint32(header[4:])
 		ip.payload, ip.length = header[fragmentHeaderBytes:], ip.length-fragmentHeaderBytes
 	}
-	return ip, nil
+	return nil
 }

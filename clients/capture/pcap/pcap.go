@@ -91,7 +91,7 @@ func (r *Reader) Next() (record.Datagram, error) {
 		if next.data == nil {
 			continue
 		}
-		if datagram, err := r.network.datagram(next); err != nil || datagram.Payload != nil {
+		if datagram, err := r.network.datagram(&next); err != nil || datagram.Payload != nil {
 			return datagram, err
 		}
 	}

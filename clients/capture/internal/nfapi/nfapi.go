@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"hash/crc32"
+	"math"
 	"net/netip"
 
 	"github.com/phyauth/phyauth/clients/capture/fapi"
@@ -46,22 +47,29 @@ func parseHeader(data []byte) (h header, ok bool) {
 	return h, h.phy <= maxPHY && (group == firstFAPI || group == firstNFAPI) && h.length > h.size
 }
 
-var blankChecksum [4]byte
+// A checker checks checksums, and keeps its buffer between them.
+type checker struct{ summed []byte }
 
 // isIntact reports whether a datagram has the right checksum. A sender may leave it zero.
-func (h header) isIntact(datagram []byte) bool {
+func (c *checker) isIntact(h header, datagram []byte) bool {
 	if h.checksum == 0 {
 		return true
 	}
-	sum := crc32.ChecksumIEEE(datagram[:h.size-8])
-	sum = crc32.Update(sum, crc32.IEEETable, blankChecksum[:])
-	return h.checksum == ^crc32.Update(sum, crc32.IEEETable, datagram[h.size:h.length])
+	// It covers the header up to a blank checksum, and the payload. Package crc32 is fast only on whole blocks, so
+	// they are joined behind zeros, which leave a register of zero as it is. The usual start value inverts the first word.
+	const block, timeStampBytes = 16, 4
+	padding := -(h.length - timeStampBytes) & (block - 1)
+	c.summed = append(append(c.summed[:0], make([]byte, padding)...), datagram[:h.size-8]...)
+	c.summed = append(append(c.summed, 0, 0, 0, 0), datagram[h.size:h.length]...)
+	be.PutUint32(c.summed[padding:], ^be.Uint32(datagram))
+	return h.checksum == ^crc32.Update(math.MaxUint32, crc32.IEEETable, c.summed)
 }
 
 // Unpacker joins segments, and reads the messages that they make.
 type Unpacker struct {
 	segments reassembly.Table[messageID]
 	bodies   *fapi.Unpacker
+	checker  checker
 }
 
 type messageID struct {
@@ -90,15 +98,15 @@ func (u *Unpacker) Unpack(datagram record.Datagram, queue *record.Queue) bool {
 		return false
 	case h.message != srsIndication:
 		queue.Fail(errOtherMessage)
-	case !h.isIntact(datagram.Payload):
+	case !u.checker.isIntact(h, datagram.Payload):
 		queue.Fail(errChecksum)
 	default:
-		u.addSegment(h, datagram, queue)
+		u.addSegment(&h, &datagram, queue)
 	}
 	return true
 }
 
-func (u *Unpacker) addSegment(h header, datagram record.Datagram, queue *record.Queue) {
+func (u *Unpacker) addSegment(h *header, datagram *record.Datagram, queue *record.Queue) {
 	piece := reassembly.Piece{Start: int(h.segment), End: int(h.segment) + 1, Last: !h.more, Data: datagram.Payload[h.size:]}
 	body, err := u.segments.Add(messageID{datagram.From, h.phy, h.sequence}, piece, datagram.Time)
 	u.countLost(queue)

@@ -13,15 +13,16 @@ var framing = record.Framing{Head: longHeaderBytes, Measure: func(data []byte) (
 // the first must lead to a second or to the end.
 func Starts(head []byte) bool {
 	h, ok := parseHeader(head)
-	return ok && h.length <= len(head) && h.isIntact(head) && (h.checksum != 0 || h.length == len(head) || framing.Starts(head[h.length:]))
+	return ok && h.length <= len(head) && new(checker).isIntact(h, head) && (h.checksum != 0 || h.length == len(head) || framing.Starts(head[h.length:]))
 }
 
 // Occurs reports whether head holds a datagram with its checksum anywhere.
 func Occurs(head []byte) bool {
 	const mostTries = 64
+	var checks checker
 	for start, tries := 0, 0; start < len(head) && tries < mostTries; start++ {
 		if h, ok := parseHeader(head[start:]); ok && h.checksum != 0 && h.length <= len(head)-start {
-			if tries++; h.isIntact(head[start:]) {
+			if tries++; checks.isIntact(h, head[start:]) {
 				return true
 			}
 		}

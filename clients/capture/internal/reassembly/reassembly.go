@@ -80,6 +80,9 @@ func (t *Table[K]) Add(key K, piece Piece, at time.Time) ([]byte, error) {
 	}
 	t.remove(i)
 	t.done, t.spare, t.joined = m, t.done, t.joined[:0]
+	if len(m.parts) == 1 {
+		return m.data, nil
+	}
 	for _, p := range m.parts {
 		t.joined = append(t.joined, m.data[p.from:p.to]...)
 	}
@@ -116,7 +119,8 @@ func (t *Table[K]) begin(key K, at time.Time) *message[K] {
 	}
 	t.spare = nil
 	t.begun++
-	*m = message[K]{key: key, number: t.begun, started: at, parts: m.parts[:0], data: m.data[:0]}
+	m.key, m.number, m.started = key, t.begun, at
+	m.parts, m.data, m.covered, m.end = m.parts[:0], m.data[:0], 0, 0
 	return m
 }
 

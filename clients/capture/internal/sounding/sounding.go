@@ -16,6 +16,21 @@ func Source(rnti uint16) string {
 	return string(hex.AppendEncode(append(name[:0], "rnti-0x"...), []byte{byte(rnti >> 8), byte(rnti)}))
 }
 
+// Sources is [Source] with no allocation for the UEs that sounded lately. Its zero value is ready to use.
+type Sources [256]struct {
+	rnti uint16
+	name string
+}
+
+// Of spells an RNTI as a frame's sender.
+func (s *Sources) Of(rnti uint16) string {
+	known := &s[uint8(rnti)]
+	if known.rnti != rnti || known.name == "" {
+		known.rnti, known.name = rnti, Source(rnti)
+	}
+	return known.name
+}
+
 // Failure is how a sounding shows that the gNB did not hear the UE.
 type Failure string
 
