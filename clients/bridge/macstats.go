@@ -64,7 +64,7 @@ func parseMACStats(text string) (links []radioLink, err error) {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		if line == "\n" {
+		if line == "\n" || line == "\r\n" {
 			return links, nil
 		}
 		match := linkLine.FindStringSubmatch(line)

@@ -50,6 +50,7 @@ var macStatsCases = map[string]string{
 	"UE RNTI 0001 CU-UE-ID 7 in-sync\nUE RNTI 0002 CU-UE-ID 7 in-sync\n\n":           "line 2 repeats",
 	"UE RNTI 0001 CU-UE-ID 7 in-sync\nUE RNTI 0001 CU-UE-ID 8 in-sync\n\n":           "line 2 repeats",
 	"UE RNTI 0001 CU-UE-ID 7 in-sync\nUE RNTI 0002 CU-UE-ID 1":                       "line 2 does not give",
+	"UE RNTI 0ace CU-UE-ID 7 in-sync\r\n\r\nUE RNTI 0002 CU-UE-ID 8 in-sync\n\n":     "[{rnti-0x0ace 7}]",
 	"UE RNTI 0001 (1) PH 0 dB\n\n":                                                   "line 1 does not give",
 	"Blacklisted PRBs 0/106\n\n":                                                     "line 1 does not give",
 	"UE RNTI 0001 CU-UE-ID 7 in-sync\n":                                              "no empty line",
