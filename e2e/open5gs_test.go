@@ -13,7 +13,7 @@ func TestRecordedUEsGetKeysOnceTheyRegisterAndTheOneThatVanishesLosesThem(t *tes
 	t.Parallel()
 	s := newRANSite(t)
 	for _, ue := range []recordedUE{firstUE, secondUE} {
-		wantText(t, s.enrol(ue), "Enrolled 30 frames", "Other senders sampled for its cohort: 1.", "nr 1x1x1248")
+		wantText(t, s.enrol(ue, "--others"), "Enrolled 30 frames", "Other senders sampled for its cohort: 1.", "nr 1x1x1248")
 	}
 	s.run("phyauth", "devices", "alias", secondUE.supi, "sae-bob")
 	s.wantWithheld("before it registers", "401", "never anchored")
@@ -155,7 +155,7 @@ func TestARegistrationFromAnotherPlaceCountsOnlyForAMobileUE(t *testing.T) {
 	s := newRANSite(t)
 	s.enrol(firstUE)
 	standings, log := s.watch(firstUE.supi), s.recorded("nrMAC_stats-two-ues.log")
-	bridge, _ := s.startBridge()
+	bridge, metrics := s.startBridge()
 	bridge.await(`connected peer=authenticator`)
 	s.startCapture()
 	elsewhere := s.soundingsOf(secondUE, firstUE.rnti)
@@ -163,6 +163,7 @@ func TestARegistrationFromAnotherPlaceCountsOnlyForAMobileUE(t *testing.T) {
 	s.show(log, ueInfoOf(s.registered(firstUE)))
 	s.gNB.Play(elsewhere[:40], 1)
 	bridge.await("not where the device was last anchored")
+	wantText(t, s.run("curl", "-sS", "--noproxy", "*", metrics), `proofs_total{outcome="refused"} 1`)
 	if got := standings(); got != "NEVER_ANCHORED" {
 		t.Errorf("the standings were %q", got)
 	}

@@ -147,9 +147,9 @@ func (s *ranSite) soundingsOf(ue recordedUE, rnti uint32) (events [][]byte) {
 }
 
 // enrol takes the recording's own dates, so nothing that is played later continues the enrolment.
-func (s *ranSite) enrol(ue recordedUE) string {
+func (s *ranSite) enrol(ue recordedUE, flags ...string) string {
 	s.t.Helper()
-	return s.run("phyauth-capture", "enrolment.raw", "--enroll", "--device", ue.supi, "--source", ue.alias(), "--others")
+	return s.run("phyauth-capture", append(flags, "enrolment.raw", "--enroll", "--device", ue.supi, "--source", ue.alias())...)
 }
 
 func (s *ranSite) startBridge() (bridge *process, metrics string) {

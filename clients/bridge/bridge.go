@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -198,15 +199,23 @@ func (b *bridge) anchor(ctx context.Context, proof Proof) {
 	b.Log.Log(ctx, level, "a proof gave no anchor", "device", proof.Device, "error", err)
 }
 
-// prove never moves a window's start, so a second sender who spoils one try spoils the rest.
+// prove never moves a window's start, so a second sender who spoils one try spoils the rest. It returns
+// every different refusal, since a later one may hide the cause of the first.
 func (b *bridge) prove(ctx context.Context, proof Proof) error {
+	var refusals []error
 	for until := proof.Until; ; {
 		if err := b.checkIdentity(ctx, proof); err != nil {
 			return err
 		}
 		err := b.Client.At(proof.Receiver).Prove(ctx, proof.Device, phyauth.Proof{From: proof.From, Until: until.Add(b.Margin), SamePlace: true})
-		if apierror.ReasonOf(err) != apierror.AnchorRefused || !until.Before(proof.Latest) {
+		if apierror.ReasonOf(err) != apierror.AnchorRefused {
 			return err
+		}
+		if !slices.ContainsFunc(refusals, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+			refusals = append(refusals, err)
+		}
+		if !until.Before(proof.Latest) {
+			return errors.Join(refusals...)
 		}
 		if until = time.Now().Add(until.Sub(proof.From)); until.After(proof.Latest) {
 			until = proof.Latest
