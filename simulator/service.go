@@ -98,7 +98,13 @@ func (s *service) Generate(request *phyauthv1.GenerateRequest, stream grpc.Serve
 		timeline = s.timelines.join(drawn.Key(), part, time.Now())
 	}
 	out := batcher{stream: stream, deviceID: cmp.Or(request.GetDeviceId(), defaultDeviceID)}
-	return out.send(drawn.Frames(part, timeline), request.GetRealTime())
+	return out.send(func(yield func(csi.Frame) bool) {
+		for frame := range drawn.Frames(part, timeline) {
+			if frame.Receiver == drawn.Streamed() && !yield(frame) {
+				return
+			}
+		}
+	}, request.GetRealTime())
 }
 
 // scenarioRequest is what both calls say of a scenario.

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
@@ -57,6 +58,16 @@ var catalogue = []entry{
 		Settings{"attack": "preshape", "forgery_error": "-15", "forgery_lag": "0", "distance": "3"}},
 	{"wifi-preshape", csi.WiFi, "The impostor forges a still device's channel from an estimate that is a tenth wrong.",
 		Settings{"attack": "preshape", "distance": "3"}},
+	{"wifi-three-aps", csi.WiFi, "Three access points hear a carried device, and the impostor 50 cm from it.",
+		several(Settings{"receivers": "3"})},
+	{"wifi-roaming", csi.WiFi, "The device is carried through three cells, and has enrolled in the first alone.",
+		several(Settings{"receivers": "3", "coverage": "cells", "overlap": "1"})},
+	{"wifi-clone", csi.WiFi, "A clone sends at a second access point, which cannot hear the device.",
+		several(Settings{"receivers": "2", "coverage": "clone"})},
+	{"wifi-echo", csi.WiFi, "That clone copies the device's timing and sequence numbers.",
+		several(Settings{"receivers": "2", "coverage": "echo"})},
+	{"wifi-drown", csi.WiFi, "The impostor drowns the device at one of three access points, in step with it.",
+		several(Settings{"receivers": "3", "coverage": "drown", "takeover": "4"})},
 
 	{"nr-cell", csi.NR, "A 5G cell at 3 dB in which each place has its own clusters, with three attackers never seen before.", nil},
 	{"nr-shared-table", csi.NR, "All UEs share one CDL table and differ only in azimuth.",
@@ -71,6 +82,18 @@ var catalogue = []entry{
 		Settings{"paths": "5", "snr": "10", "ports": "1", "impostors": "1", "impostor_ports": "1", "distance": "2.5"}},
 	{"nr-ports", csi.NR, "The device enrols with four ports, then changes among four, two and one.",
 		Settings{"ports": "4,2,1"}},
+	{"nr-handover", csi.NR, "The device is handed over twice, to gNBs at which it has not enrolled.",
+		Settings{"receivers": "3", "coverage": "cells", "dwell": "2", "numbered": "true", "impostors": "1"}},
+}
+
+// several adds what the scenarios of several access points share.
+func several(own Settings) Settings {
+	all := Settings{
+		"speed": "1", "mover": "senders", "distance": "0.5",
+		"numbered": "true", "loss": "0.02", "clock_drift": "20", "clock_jitter": "100us",
+	}
+	maps.Copy(all, own)
+	return all
 }
 
 // radioSettings are the traffic's defaults where they differ from Wi-Fi's.
@@ -85,6 +108,6 @@ func (e entry) configure(overrides Settings) (*Scenario, error) {
 		s.world = &nrWorld{}
 	}
 	var err error
-	s.Settings, err = apply(slices.Concat(s.world.fields(), s.traffic.fields()), radioSettings[e.radio], e.settings, overrides)
+	s.Settings, err = apply(slices.Concat(s.world.fields(), s.traffic.fields(), s.traffic.network.fields()), radioSettings[e.radio], e.settings, overrides)
 	return s, err
 }

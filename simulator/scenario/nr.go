@@ -20,6 +20,8 @@ type nrWorld struct {
 	distance                 float64
 	paths                    int
 
+	// site numbers the gNBs, each of which sees the UEs at places of its own.
+	site uint64
 	cell *nr.Cell
 	// handsets holds the device with each of its port counts.
 	handsets, attackers []*nr.UE
@@ -55,6 +57,12 @@ func (w *nrWorld) fields() []field {
 	}
 }
 
+func (w *nrWorld) next() world {
+	next := *w
+	next.site++
+	return &next
+}
+
 func (w *nrWorld) build(seed uint64, plan *traffic) (err error) {
 	plan.impostors, plan.together = w.impostors, true
 	const kmhPerMetrePerSecond = 3.6
@@ -66,7 +74,7 @@ func (w *nrWorld) build(seed uint64, plan *traffic) (err error) {
 	if !w.impaired {
 		w.config.Impairments = nr.Impairments{}
 	}
-	if w.cell, err = nr.NewCell(w.config, seed); err != nil {
+	if w.cell, err = nr.NewCell(w.config, seed+w.site<<48); err != nil {
 		return invalid("%v", err)
 	}
 	spec := nr.Spec{StillUntil: -2 * time.Hour} // before any frame

@@ -23,7 +23,9 @@ type Scenario struct {
 	Info
 	seed    uint64
 	traffic traffic
-	world   world
+	// world is the first receiver's, and worlds are all.
+	world  world
+	worlds []world
 }
 
 // Info describes a scenario.
@@ -37,6 +39,8 @@ type Info struct {
 type world interface {
 	// fields lists the radio's own settings.
 	fields() []field
+	// next returns the world as the next receiver hears it, with its settings filled and nothing drawn.
+	next() world
 	// build readies the world once its settings are filled.
 	build(seed uint64, plan *traffic) error
 	// measure returns the receiver's estimate of each transmission of one instant. The origin enters
@@ -64,8 +68,13 @@ func New(name string, seed uint64, overrides Settings) (*Scenario, error) {
 	if err := s.traffic.check(); err != nil {
 		return nil, err
 	}
-	if err := s.world.build(seed, &s.traffic); err != nil {
-		return nil, err
+	for s.worlds = []world{s.world}; len(s.worlds) < s.traffic.receivers; {
+		s.worlds = append(s.worlds, s.worlds[len(s.worlds)-1].next())
+	}
+	for _, w := range s.worlds {
+		if err := w.build(seed, &s.traffic); err != nil {
+			return nil, err
+		}
 	}
 	return s, nil
 }
@@ -115,8 +124,13 @@ func (s *Scenario) Case() (Case, error) {
 			c.Impostor = append(c.Impostor, frame)
 		}
 	}
-	if room, isRoom := s.world.(*wifiWorld); isRoom {
-		c.Others = room.others(Past.Origin)
+	for _, part := range [][]csi.Frame{c.Enroll, c.Legit, c.Impostor, c.Malicious} {
+		slices.SortStableFunc(part, func(a, b csi.Frame) int { return a.Time.Compare(b.Time) })
+	}
+	for i, w := range s.worlds {
+		if room, isRoom := w.(*wifiWorld); isRoom {
+			c.Others = append(c.Others, room.others(Past.Origin, s.receiver(i))...)
+		}
 	}
 	if len(c.Enroll) == 0 || len(c.Legit) == 0 || len(c.Impostor) == 0 {
 		return Case{}, invalid("a part has no frame; raise rate, enrolment or duration")

@@ -40,7 +40,7 @@ type Timeline struct {
 // Past is the fixed timeline, on which a seed always gives the same frames.
 var Past = Timeline{Origin: time.Date(2025, time.January, 1, 12, 0, 0, 0, time.UTC)}
 
-// Frames yields a part's frames in order of time.
+// Frames yields a part's frames in the order of their transmissions.
 func (s *Scenario) Frames(part Part, timeline Timeline) iter.Seq[csi.Frame] {
 	return func(yield func(csi.Frame) bool) {
 		for _, frame := range s.framesBySender(part, timeline) {
@@ -62,16 +62,37 @@ func (s *Scenario) framesBySender(part Part, timeline Timeline) iter.Seq2[int, c
 			if !slices.ContainsFunc(together, func(sent transmission) bool { return part.includes(sent.sender) }) {
 				continue
 			}
-			frames := s.measure(together, timeline.Origin)
-			// Frames of one symbol are reported a microsecond apart, in an order that says nothing.
-			for turn, i := range random(s.seed, "order", together[0].slot).Perm(len(together)) {
-				frames[i].Time = timeline.Origin.Add(duration(together[i].at).Round(time.Microsecond) + time.Duration(turn)*time.Microsecond)
-				if part.includes(together[i].sender) && !yield(together[i].sender, frames[i]) {
+			for _, r := range s.hear(together, timeline.Origin) {
+				if part.includes(r.sender) && !yield(r.sender, r.frame) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// A reception is what one receiver made of one transmission.
+type reception struct {
+	sender int
+	frame  csi.Frame
+}
+
+// hear returns all receivers' frames of one instant, in order of their times.
+func (s *Scenario) hear(together []transmission, origin time.Time) (all []reception) {
+	for receiver, w := range s.worlds {
+		heard := slices.DeleteFunc(slices.Clone(together), func(sent transmission) bool { return !s.traffic.hears(s.seed, receiver, sent) })
+		if len(heard) == 0 {
+			continue
+		}
+		frames := s.measure(w, heard, origin)
+		// Frames of one symbol are reported a microsecond apart, in an order that says nothing.
+		for turn, i := range random(s.seed, "order", together[0].slot).Perm(len(heard)) {
+			s.stamp(&frames[i], receiver, heard[i], origin.Add(time.Duration(turn)*time.Microsecond))
+			all = append(all, reception{heard[i].sender, frames[i]})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b reception) int { return a.frame.Time.Compare(b.frame.Time) })
+	return all
 }
 
 // spans returns when each sender is on the air, and the span that holds all of the part's own frames.
@@ -121,9 +142,9 @@ func (s *Scenario) schedule(part Part, timeline Timeline) iter.Seq[[]transmissio
 }
 
 // measure returns a frame for each of the transmissions of one instant.
-func (s *Scenario) measure(together []transmission, origin time.Time) []csi.Frame {
+func (s *Scenario) measure(w world, together []transmission, origin time.Time) []csi.Frame {
 	if s.traffic.replay == 0 {
-		return s.world.measure(together, origin)
+		return w.measure(together, origin)
 	}
 	// One who replays values sends nothing over the air.
 	var frames []csi.Frame
@@ -131,7 +152,7 @@ func (s *Scenario) measure(together []transmission, origin time.Time) []csi.Fram
 		if sent.sender != device {
 			sent = s.traffic.replayed(s.seed, sent.at)
 		}
-		frames = append(frames, s.world.measure([]transmission{sent}, origin)...)
+		frames = append(frames, w.measure([]transmission{sent}, origin)...)
 	}
 	return frames
 }

@@ -25,6 +25,7 @@ type traffic struct {
 	takeover, silence        float64
 	replay                   float64
 	knownImpostors           bool
+	network
 
 	// The radio sets these. Senders either send together, or take turns.
 	impostors int
@@ -65,11 +66,11 @@ func (t *traffic) check() error {
 	case min(t.enrolment, t.duration)*t.rate < 1:
 		return invalid("at %g frames a second, the enrolment (%g s) or the test (%g s) has no frame; lengthen it", t.rate, t.enrolment, t.duration)
 	}
-	return nil
+	return t.network.check()
 }
 
 func (t *traffic) rateOf(sender int) float64 {
-	if sender == device {
+	if t.pacer(sender) == device {
 		return t.rate
 	}
 	return cmp.Or(t.impostorRate, t.rate)
@@ -81,15 +82,17 @@ func (t *traffic) frames() float64 {
 	if t.knownImpostors {
 		impostorSeconds += t.enrolment
 	}
-	return (t.enrolment+t.duration)*t.rate + impostorSeconds*t.rateOf(1)*float64(t.impostors)
+	return ((t.enrolment+t.duration)*t.rate + impostorSeconds*t.rateOf(1)*float64(t.impostors)) * float64(t.receivers)
 }
 
 // slot returns a sender's transmission in one of its periods.
 func (t *traffic) slot(seed uint64, sender int, slot int64) transmission {
-	periods := float64(slot)
-	if !t.together {
+	periods, pacer := float64(slot), t.pacer(sender)
+	if t.together && t.coverage == cloned && sender != device {
+		periods += 0.5 // its own cell gives it another slot
+	} else if !t.together {
 		const jitter = 0.3 // of a period, spent waiting for the medium
-		periods += float64(sender)/float64(t.impostors+1) + jitter*random(seed, "jitter", int64(sender), slot).Float64()
+		periods += float64(pacer)/float64(t.impostors+1) + jitter*random(seed, "jitter", int64(pacer), slot).Float64()
 	}
 	return transmission{sender, slot, periods / t.rateOf(sender)}
 }
@@ -119,7 +122,7 @@ func (t *traffic) burstAfter(seed uint64, sender int, at float64) span {
 	}
 	length := t.burst + t.pause
 	for cycle := math.Floor(at / length); ; cycle++ {
-		start := cycle*length + t.pause/2*random(seed, "burst", int64(sender), int64(cycle)).Float64()
+		start := cycle*length + t.pause/2*random(seed, "burst", int64(t.pacer(sender)), int64(cycle)).Float64()
 		if start+t.burst > at {
 			return span{start, start + t.burst}
 		}
@@ -158,7 +161,7 @@ func (t *traffic) testSpan(sender int, timeline Timeline) span {
 	switch {
 	case sender != device:
 		return span{max(heard.from, t.gap+t.takeover+t.silence), max(heard.to, t.gap+t.silence+t.duration)}
-	case t.takeover > 0:
+	case t.takeover > 0 && t.coverage != drowned:
 		return span{heard.from, t.gap + t.takeover}
 	default:
 		return heard

@@ -104,6 +104,12 @@ func (w *wifiWorld) fields() []field {
 	}
 }
 
+func (w *wifiWorld) next() world {
+	next := *w
+	next.receiver++
+	return &next
+}
+
 func (w *wifiWorld) build(seed uint64, plan *traffic) error {
 	plan.impostors = 1
 	w.seed, w.plan = seed, plan
@@ -152,14 +158,14 @@ func (w *wifiWorld) measure(together []transmission, origin time.Time) []csi.Fra
 }
 
 // others returns a few frames of each bystander, which end as the enrolment does.
-func (w *wifiWorld) others(origin time.Time) (senders [][]csi.Frame) {
+func (w *wifiWorld) others(origin time.Time, receiver string) (senders [][]csi.Frame) {
 	const frames, interval = 20, 0.01
 	for i := range w.bystanders {
 		senders = append(senders, nil)
 		for slot := int64(-frames); slot < 0; slot++ {
 			sent := transmission{firstBystander + i, slot, interval * float64(slot)}
 			frame := w.measure([]transmission{sent}, origin)[0]
-			frame.Time = origin.Add(duration(sent.at))
+			frame.Time, frame.Receiver = origin.Add(duration(sent.at)), receiver
 			senders[i] = append(senders[i], frame)
 		}
 	}
