@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,7 +51,8 @@ func (c *saeClient) get(path string) string {
 func TestARevokedSAECertificateGetsNoKey(t *testing.T) {
 	t.Parallel()
 	s := newKeySite(t, "wifi-still", scenario.Settings{"rate": "50"})
-	for _, sae := range []string{"sae-bob", "sae-alice"} {
+	audited := map[string]bool{}
+	for i, sae := range []string{"sae-bob", "sae-alice"} {
 		open := s.connect(sae)
 		s.prove(0)
 		wantText(t, open.get("peer/enc_keys"), "200 ", "key_ID")
@@ -61,6 +63,13 @@ func TestARevokedSAECertificateGetsNoKey(t *testing.T) {
 		if opened := open.connections.Load(); opened != 1 {
 			t.Errorf("%s used %d connections, want the one that was open", sae, opened)
 		}
+		eventually(t, "the refusal in the trail", func() bool {
+			withheld := regexp.MustCompile(`key-withheld.*the certificate (\w+) is revoked`).FindAllStringSubmatch(s.run("phyauth", "audit"), -1)
+			for _, entry := range withheld {
+				audited[entry[1]] = true
+			}
+			return len(audited) == i+1
+		})
 		s.run("phyauth", "cert", "issue", sae, "--role", "sae", "--replace")
 		s.prove(0)
 		wantText(t, s.connect(sae).get("peer/enc_keys"), "200 ", "key_ID")

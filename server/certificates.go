@@ -6,6 +6,7 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/internal/pki"
+	"github.com/phyauth/phyauth/server/access"
 	"github.com/phyauth/phyauth/server/audit"
 )
 
@@ -34,6 +35,8 @@ func (s registryService) ListRevokedCertificates(ctx context.Context, request *p
 	revoked, err := s.store.CertificateRevoked(ctx, serial)
 	if revoked {
 		response.Serials = []string{serial}
+		// A gate asks about one certificate for each call that it gets with it.
+		s.audit.Record(audit.Event{Action: audit.KeyWithheld, Caller: access.Caller(ctx), Detail: "the certificate " + serial + " is revoked"})
 	}
 	return response, err
 }

@@ -1805,7 +1805,7 @@ func (*RevokeCertificateResponse) Descriptor() ([]byte, []int) {
 // ListRevokedCertificatesRequest asks for them all, or about one.
 type ListRevokedCertificatesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Lists only this serial number, if it is revoked. Optional.
+	// Lists only this serial number, if it is revoked. That is audited as a key withheld. Optional.
 	Serial        string `protobuf:"bytes,1,opt,name=serial,proto3" json:"serial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
