@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
@@ -54,7 +55,7 @@ func (n wiredNetwork) station(identity, password string) *process {
 
 func TestKeysFlowUnattendedThroughHostapd(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it waits out a silence")
+		t.Skip("it waits out two silences")
 	}
 	t.Parallel()
 	network := newWiredNetwork(newUser(t))
@@ -88,12 +89,31 @@ func TestKeysFlowUnattendedThroughHostapd(t *testing.T) {
 	stop()
 	station.stop()
 	hostapd.kill()
-	network.hostapd()
-	network.station("bob", "bob's secret")
+	hostapd = network.hostapd()
+	station = network.station("bob", "bob's secret")
 	time.Sleep(25 * time.Second)
 	s.wantWithheld("after a silence", "401", "stale")
-	s.onAir(scenario.Legit)
+	stop = s.onAir(scenario.Legit)
 	s.awaitKey("after a restart of hostapd and a silence")
+
+	// A receiver that reboots is as long away, and counts from zero until its clock is set.
+	stop()
+	station.stop()
+	hostapd.kill()
+	time.Sleep(21 * time.Second)
+	booted := time.Now()
+	network.hostapd()
+	network.station("bob", "bob's secret")
+	for range 10 {
+		frames := s.transmit(scenario.Legit, 5)
+		for i := range frames {
+			frames[i].Time = time.Unix(0, 0).Add(frames[i].Time.Sub(booted))
+		}
+		s.report(frames, phyauth.Options{})
+	}
+	s.wantWithheld("on an uptime", "401", "stale")
+	s.onAir(scenario.Legit)
+	s.awaitKey("after a reboot of the receiver")
 
 	s.onAir(scenario.Impostor)
 	eventually(t, "the contest", func() bool { return s.curl("sae-bob", "sae-alice/enc_keys").Keys == nil })
