@@ -16,6 +16,11 @@ func TestSimulatorPage(t *testing.T) {
 	}
 }
 
+func TestReceiversPage(t *testing.T) {
+	t.Parallel()
+	wantPatterns(t, newUser(t).followPage("docs/receivers.md"), `STANDING.*step-up.*\d% \(\d+\.\d proofs/min\)`)
+}
+
 func TestEvaluationPage(t *testing.T) {
 	u := newUser(t)
 	output := u.followPage("docs/evaluation.md")

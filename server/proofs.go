@@ -38,10 +38,10 @@ func (s authService) Anchor(ctx context.Context, request *phyauthv1.AnchorReques
 	return &phyauthv1.AnchorResponse{DeviceId: device.ID}, err
 }
 
-// readWindow returns the zero window for a request that has none.
+// readWindow returns one without times for a request that has none.
 func readWindow(request *phyauthv1.AnchorRequest) (verify.Window, error) {
 	if request.GetFrom() == nil && request.GetUntil() == nil {
-		return verify.Window{}, nil
+		return verify.Window{Receiver: request.GetReceiverId()}, nil
 	}
 	window := verify.Window{Receiver: request.GetReceiverId(), From: request.GetFrom().AsTime(), Until: request.GetUntil().AsTime()}
 	var fault string

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/track"
+	"github.com/phyauth/phyauth/models/verify/internal/match"
 )
 
 // ErrAnchorRefused is wrapped by every error of [Session.Prove].
@@ -25,7 +25,10 @@ const (
 type provenance struct {
 	link  uint32
 	track track.Identity
-	at    float64
+	// shared is its track among all the receiver's layouts, and dated is set if it had a date of its own.
+	shared track.Identity
+	dated  bool
+	at     float64
 	// arrival is by the server's clock, in Unix milliseconds.
 	arrival int64
 }
@@ -63,6 +66,7 @@ const challengeAgain = "challenge the device again and anchor the verdict of its
 // A Proof says which transmission carried cryptographic proof: by its verdict, by a window, or else as the only live track.
 type Proof struct {
 	Verdict VerdictID
+	// Window may have a receiver and no times: the only live track is then that receiver's.
 	Window
 	// SamePlace counts it only if its sender is where the device was last anchored. That needs the whole model.
 	SamePlace bool
@@ -78,44 +82,69 @@ func (s *Session) Prove(proof Proof, now time.Time) error {
 	if s.model.recipe == PaperRecipe {
 		return refuse("the paper recipe has no tracks; train the device with the default recipe")
 	}
-	proven, slots, err := s.carrierOf(proof, now)
+	carriers, err := s.carriersOf(proof, now)
 	if err == nil && proof.SamePlace {
-		err = s.checkPlace(proven, slots[0], proof.Anchored)
+		err = s.checkPlaces(carriers, proof.Anchored)
 	}
 	if err != nil {
 		return err
 	}
-	for _, slot := range slots {
-		s.trust(proven, slot)
+	for _, c := range carriers {
+		s.trust(c, carriers)
+	}
+	if !proof.Until.IsZero() {
+		s.proven = newProvenWindow(proof.Window, carriers)
 	}
 	return nil
 }
 
-func (s *Session) trust(proven *link, slot int) {
+// A carrier is a track that carried a proof.
+type carrier struct {
+	link *link
+	slot int
+}
+
+func (s *Session) trust(proven carrier, all []carrier) {
+	own, held := proven.link, &proven.link.beliefs[proven.slot]
 	for _, l := range s.links {
 		// On an enrolled link the device's own frames would soon show a false anchor up. On any other they may never come.
-		if l == proven && l.prove(slot) || l != proven && l.profile == nil && l.prove(-1) {
+		agrees := l.profile != nil || own.relationTo(l) >= match.Plausible || l.hasKin(own, held.mark) ||
+			slices.ContainsFunc(all, func(c carrier) bool { return c.link == l })
+		if l == own && l.prove(proven.slot) || !agrees && l.prove(-1) {
 			s.kept.drop()
 		}
 	}
+	own.trustedAt = max(own.trustedAt, own.tracker.Track(proven.slot).Last())
+	s.clear(own, proven.slot)
 	s.witnessed = true
-	s.everAnchored = s.everAnchored || proven.beliefs[slot].timedAt > never
+	s.everAnchored = s.everAnchored || held.timedAt > never
 }
 
-// carrierOf returns one slot, or several that are all trusted.
-func (s *Session) carrierOf(proof Proof, now time.Time) (*link, []int, error) {
+// carriersOf returns one track, or several that are one sender's.
+func (s *Session) carriersOf(proof Proof, now time.Time) ([]carrier, error) {
 	if !proof.Until.IsZero() {
 		return s.onlySender(proof.Window, now)
 	}
-	id := cmp.Or(proof.Verdict, s.verdicts.latest)
+	atReceiver := func(l *link) bool {
+		return l.kind != belated && (proof.Receiver == "" || csi.Station(l.receiver) == csi.Station(proof.Receiver))
+	}
+	id := proof.Verdict
+	if id == 0 && proof.Receiver == "" {
+		id = s.verdicts.latest
+	}
+	for _, l := range s.links {
+		if proof.Verdict == 0 && atReceiver(l) {
+			id = max(id, l.latest)
+		}
+	}
 	if id == 0 {
-		return nil, nil, refuse("no track is live; authenticate the frame that carried the proof, then anchor its verdict")
+		return nil, refuse("no track is live; authenticate the frame that carried the proof, then anchor its verdict")
 	}
 	l, slot, err := s.trackOf(id, now)
-	if err == nil && proof.Verdict == 0 && !s.isAlone(l, slot) {
-		err = refuse("more than one track is live; name the verdict of the transmission that carried the proof")
+	if err == nil && proof.Verdict == 0 && !s.isAlone(l, slot, atReceiver) {
+		err = refuse("more than one track is live; name the verdict of the transmission that carried the proof, or its receiver")
 	}
-	return l, []int{slot}, err
+	return []carrier{{l, slot}}, err
 }
 
 func (s *Session) trackOf(id VerdictID, now time.Time) (*link, int, error) {
@@ -154,11 +183,11 @@ func (l *link) slotOf(identity track.Identity) int {
 
 // isAlone reports whether no other track can have carried the proof. A proof is often a single
 // frame, so strays count too, unless the track is anchored already and so gains nothing.
-func (s *Session) isAlone(own *link, ownSlot int) bool {
+func (s *Session) isAlone(own *link, ownSlot int, counts func(*link) bool) bool {
 	isAnchored := own.beliefs[ownSlot].trust.assurance() == Anchored
 	for _, l := range s.links {
 		for slot, other := range l.tracker.Live(l.newest) {
-			if (l != own || slot != ownSlot) && s.newest-l.onServer(other.Last()) <= freshFor && (other.Established() || !isAnchored) {
+			if counts(l) && (l != own || slot != ownSlot) && s.newest-l.onServer(other.Last()) <= freshFor && (other.Established() || !isAnchored) {
 				return false
 			}
 		}

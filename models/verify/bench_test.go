@@ -30,6 +30,19 @@ func BenchmarkJudge(b *testing.B) {
 	}
 }
 
+// BenchmarkReceivers times a verdict on a device that one receiver hears, or three.
+func BenchmarkReceivers(b *testing.B) {
+	for _, receivers := range []string{"1", "3"} {
+		for layout, settings := range map[string]scenario.Settings{"1x2x242": {}, "1x1x30": {"tones": "30", "antennas": "1", "speed": "0.1", "numbered": "false"}} {
+			b.Run(layout+"/"+receivers, func(b *testing.B) {
+				settings["receivers"], settings["enrolment"], settings["duration"] = receivers, "2", "10"
+				staged := stage(b, "wifi-three-aps", settings)
+				benchmarkJudge(b, staged.model, staged.Legit)
+			})
+		}
+	}
+}
+
 func benchmarkJudge(b *testing.B, model *verify.Model, frames []csi.Frame) {
 	b.ReportAllocs()
 	session, next := verify.NewSession(model, verify.Live), 0

@@ -1,6 +1,12 @@
 package verify
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/phyauth/phyauth/api/csi"
+)
 
 const (
 	// maxLateness is how far behind its link's newest frame another may be, in seconds.
@@ -15,11 +21,47 @@ const (
 
 // A clock is the time of one link's frames. No link's times are compared with another's but by way of the server's.
 type clock struct {
-	// dated is set for a wall clock. Any other counts from an arbitrary start, and may restart.
-	dated  bool
-	newest float64
+	kind clockKind
+	// undated is set if the latest frame had no date of its own.
+	undated bool
+	newest  float64
 	// behind is how much the server's clock was ahead of the newest frame's time when that came.
 	behind float64
+}
+
+type clockKind int8
+
+const (
+	// An uptime counts from an arbitrary start, and may restart.
+	uptime clockKind = iota
+	dated
+	// belated frames are LATE. They are followed apart, only to see whether they are a rival's.
+	belated
+)
+
+func kindOf(t time.Time) clockKind {
+	if csi.IsWallClock(t) {
+		return dated
+	}
+	return uptime
+}
+
+// Judged has the latest capture times that earlier sessions may have judged.
+type Judged struct {
+	// Anywhere is by any receiver's clock, and At by that of the one named.
+	Anywhere time.Time
+	At       map[string]time.Time
+}
+
+func (j Judged) until(receiver string) time.Time {
+	if own := j.At[receiver]; own.After(j.Anywhere) {
+		return own
+	}
+	return j.Anywhere
+}
+
+func (j Judged) latest() time.Time {
+	return slices.MaxFunc(slices.AppendSeq([]time.Time{j.Anywhere}, maps.Values(j.At)), time.Time.Compare)
 }
 
 // onServer is a time of this clock by the server's.
@@ -42,16 +84,16 @@ func (s *Session) isFuture(captured, now time.Time) bool {
 	s.early = earlyFrames{s.early.count + 1, now}
 	usual, beyond := s.early.count >= rivalFrames, captured.After(now.Add(MaxClockLead))
 	if usual && beyond && s.begun {
-		s.rivalAt = max(s.rivalAt, s.seconds(now))
+		s.contest(suspect{heardAt: s.seconds(now)})
 	}
 	return !usual || beyond
 }
 
 // newestOn is the time of the latest frame by any clock of one kind.
-func (s *Session) newestOn(dated bool) float64 {
+func (s *Session) newestOn(kind clockKind) float64 {
 	newest := never
 	for _, l := range s.links {
-		if l.dated == dated {
+		if l.kind == kind {
 			newest = max(newest, l.newest)
 		}
 	}

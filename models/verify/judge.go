@@ -2,6 +2,7 @@ package verify
 
 import (
 	"math"
+	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/track"
@@ -44,6 +45,8 @@ type judgement struct {
 	doubted, alike bool
 	// nearest is the least mismatch to a trusted track or to a template.
 	nearest float64
+	// short is set if its transmission, or one just before, lacks evidence over all its receivers.
+	short bool
 }
 
 // judge returns the verdict and the slot of the frame's track, which is -1 for a frame without signal.
@@ -62,17 +65,37 @@ func (l *link) judge(frame *csi.Frame, at float64, given circumstances) (Verdict
 		}
 	}
 	j.step = l.tracker.Update(seen)
+	var parent belief
+	if j.step.Parent >= 0 {
+		parent = l.beliefs[j.step.Parent]
+	}
 	j.sender, j.held = l.tracker.Track(j.step.Slot), l.follow(j.step)
-	j.doubted = j.inDoubt()
+	if j.nearest < 1 {
+		j.held.mismatch = j.nearest
+	}
+	if l.log != nil {
+		j.weigh(parent)
+	}
+	j.doubted = j.short || j.inDoubt()
 
 	verdict := j.decide()
 	j.watchForIntruder()
 	if j.held.trust.trusted() {
+		l.trustedAt = max(l.trustedAt, at)
 		verdict.NextFrameWithin = duration(min(j.sender.Patience(), longestWait))
-	} else if j.sender.SpanOfThree() <= rivalWindow {
-		j.held.rivalAt = j.sender.Last()
 	}
 	return verdict, j.step.Slot
+}
+
+// resembles reports whether a frame is like a trusted track's, and changes nothing.
+func (l *link) resembles(frame *csi.Frame, at float64) bool {
+	seen := track.Observe(l.space, frame, max(at, l.newest))
+	if seen == nil {
+		return true
+	}
+	defer seen.Release()
+	l.tracker.Compare(seen)
+	return slices.ContainsFunc(seen.Comparisons, func(c track.Comparison) bool { return l.beliefs[c.Slot].trust.trusted() && c.Features.IsTypical() })
 }
 
 func (j *judgement) decide() Verdict {
@@ -114,11 +137,14 @@ func (j *judgement) decideUntrusted() Verdict {
 	if intruding || j.held.trust == secondSender {
 		return j.refused(OtherSender)
 	}
+	if j.at < j.distrustedUntil {
+		return j.refused(Ambiguous)
+	}
 	// While all the device's modes are on the air, a match to the profile is somebody standing where it stood.
 	if onAir < j.learned.Modes() {
 		if surplus := j.attemptProfile(); surplus >= 0 {
 			j.held.trust.on(matched)
-			j.held.since, j.held.rivalAt = j.at, never
+			j.held.since = j.at
 			return accepted(ProfileMatch, ByProfile, surplus)
 		}
 	}

@@ -37,7 +37,7 @@ func (k *keptFrames) drop() { k.frames, k.values = nil, 0 }
 // TakeAnchored hands over frames that came on an anchored track with no rival about, for 10 s before
 // and after: at most one a second, and no more than a small buffer holds.
 func (s *Session) TakeAnchored() []csi.Frame {
-	k, ripe, newest := &s.kept, 0, s.newestOn(true)
+	k, ripe, newest := &s.kept, 0, s.newestOn(dated)
 	for ; ripe < len(k.frames) && newest-s.seconds(k.frames[ripe].Time) >= contestedFor; ripe++ {
 		k.values -= k.frames[ripe].Values()
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/phyauth/phyauth/models/signature"
 	"github.com/phyauth/phyauth/models/track"
+	"github.com/phyauth/phyauth/models/verify/internal/match"
+	"github.com/phyauth/phyauth/models/verify/internal/overlay"
 )
 
 // A link follows the senders that use the device's name at one receiver, on one grid.
@@ -22,6 +24,7 @@ type link struct {
 	// profile is nil if the device never enrolled here, for the reason in unenrolled. learned is then blank.
 	profile    *profile
 	learned    *track.Profile
+	scorer     track.Scorer
 	unenrolled Reason
 
 	// proofs counts the anchors.
@@ -31,17 +34,25 @@ type link struct {
 	intruder int
 	// attempts counts, as of attemptedAt, the recent tracks that began without matching the profile.
 	attempts, attemptedAt float64
-	// rivalAt is the last time of a rival whose track is gone.
-	rivalAt float64
-	heardAt float64
+	// heardAt and trustedAt are the times of its latest frame, and of its latest trusted one. latest is the verdict on the former.
+	heardAt, trustedAt float64
+	latest             VerdictID
+	// distrustedUntil is how long the profile vouches for nobody, after an old frame's values came again.
+	distrustedUntil float64
 	clock
-	sample sample
+	cadence cadence
+	sample  sample
+	// log and overlay are its receiver's. They are nil until the device has another receiver, or this one another layout.
+	log *match.Log
+	// clashed is set if its latest frame showed unrelated transmissions at two receivers, one of which has the device.
+	clashed bool
+	overlay *overlay.Overlay
 }
 
 // A belief is what is held of one track's sender.
 type belief struct {
 	trust trust
-	// since is when its probation began, or when it last ran beside the device.
+	// since is when its probation began, when it last ran beside the device, or when it was last in step while vouched.
 	since float64
 	// doubtedOn is the track that its first frame may have continued, if there was one.
 	doubtedOn track.Identity
@@ -51,26 +62,46 @@ type belief struct {
 	proof uint64
 	// mismatches counts its frames that the profile did not know.
 	mismatches float64
-	// rivalAt is when it last counted as a rival.
-	rivalAt float64
+	// mismatch is to the nearest trusted track, when it was last compared with one.
+	mismatch float64
+	// born and latest are the verdicts on its first and its newest live frame.
+	born, latest VerdictID
+	mark         overlay.Mark
+	kinship
 	// timedAt is the time of its newest frame that carried its capture time, on a channel that can tell.
 	timedAt float64
 }
 
-var noBelief = belief{rivalAt: never, timedAt: never}
+// kinship is what other receivers say of a track.
+type kinship struct {
+	line match.Line
+	// claims is set while they may make up for its breaks, and weighed is the time up to which its frames are settled.
+	claims  bool
+	weighed float64
+	// overheard is set if its frames were the device's transmissions at one of them, as of followedAt.
+	overheard  bool
+	followedAt float64
+}
 
-func newLink(receiver string, space *signature.Space, model *Model) *link {
-	l := &link{receiver: receiver, space: space, tracker: new(track.Tracker), intruder: -1, attemptedAt: never, rivalAt: never, heardAt: never}
+var noBelief = belief{timedAt: never, mismatch: 1, born: math.MaxUint64, kinship: kinship{weighed: -math.MaxFloat64, followedAt: never}}
+
+func newLink(receiver string, space *signature.Space, start clock, model *Model) *link {
+	l := &link{receiver: receiver, space: space, tracker: new(track.Tracker), intruder: -1, attemptedAt: never, heardAt: never, trustedAt: never, distrustedUntil: never, clock: start}
+	l.cadence.last = never
 	l.setModel(model)
 	return l
 }
 
 func (l *link) setModel(model *Model) {
-	if l.profile, l.unenrolled = model.lookUp(l.receiver, l.space.Grid()); l.profile != nil && l.profile.learned != nil {
+	if l.profile, l.unenrolled = model.lookUp(l.receiver, l.space.Grid()); l.kind == belated {
+		l.profile = nil
+	}
+	if l.profile != nil && l.profile.learned != nil {
 		l.learned = l.profile.learned
 	} else {
 		l.learned = track.Blank(l.space, model.scorer)
 	}
+	l.scorer = model.scorer
 	l.tracker.SetProfile(l.learned)
 	for slot := range l.beliefs {
 		if held := &l.beliefs[slot]; held.trust.assurance() == ByProfile {
@@ -83,9 +114,15 @@ func (l *link) setModel(model *Model) {
 // resume gives the link the enrolment's last tracks, anchored, as if that had ended at the given time.
 func (l *link) resume(end float64) {
 	l.heardAt, l.tracker = end, l.learned.Resume(end)
-	for range l.tracker.Live(never) {
-		l.beliefs = append(l.beliefs, belief{trust: anchored, rivalAt: never, timedAt: never})
+	for _, t := range l.tracker.Live(never) {
+		held := noBelief
+		held.trust, held.born, held.line = anchored, 0, l.lineOf(t)
+		l.beliefs = append(l.beliefs, held)
 	}
+}
+
+func (l *link) lineOf(first *track.Track) match.Line {
+	return match.Line(l.serial)<<32 | match.Line(first.Identity())
 }
 
 // follow carries the beliefs along with a step of the tracker, and returns that of the frame's track.
@@ -95,32 +132,36 @@ func (l *link) follow(step track.Step) *belief {
 	}
 	held := &l.beliefs[step.Slot]
 	if step.Slot != step.Parent {
-		l.rivalAt, *held = max(l.rivalAt, held.rivalAt), noBelief
+		*held = noBelief
+		held.line = l.lineOf(l.tracker.Track(step.Slot))
 	}
 	if step.Continuity == track.Doubted {
 		parent := l.beliefs[step.Parent]
 		held.trust, held.since, held.mismatches = parent.trust, parent.since, parent.mismatches
 		held.trust.on(broke)
-		if held.doubtedOn = parent.doubtedOn; parent.trust.trusted() {
+		if held.doubtedOn, held.overheard = parent.doubtedOn, parent.overheard; parent.trust.trusted() {
 			held.doubtedOn = l.tracker.Track(step.Parent).Identity()
+		} else {
+			held.line, held.weighed = parent.line, parent.weighed
 		}
 	}
 	for slot := range l.beliefs {
 		if other := &l.beliefs[slot]; step.Merged&(1<<slot) != 0 {
 			if other.trust > held.trust {
-				held.trust, held.since = other.trust, other.since
+				held.trust, held.since, held.kinship = other.trust, other.since, other.kinship
 			}
-			held.rivalAt, held.timedAt, *other = max(held.rivalAt, other.rivalAt), max(held.timedAt, other.timedAt), noBelief
+			held.born, held.timedAt, *other = min(held.born, other.born), max(held.timedAt, other.timedAt), noBelief
 		}
 	}
 	if step.Continuity == track.Followed {
 		held.trust.on(broke)
+		held.born = noBelief.born
 	}
 	if held.provedAlone && held.trust.assurance() == Anchored && l.tracker.Track(step.Slot).Established() {
 		l.prove(step.Slot)
 	}
 	if held.trust.trusted() {
-		held.rivalAt = never // it was the device all along
+		l.disown(l.tracker.Track(step.Slot))
 	}
 	return held
 }
@@ -147,15 +188,20 @@ func (l *link) prove(proven int) (anyOusted bool) {
 		held := &l.beliefs[proven]
 		held.trust.on(proved)
 		l.proofs++
-		if held.rivalAt, held.proof, held.provedAlone = never, l.proofs, !l.tracker.Track(proven).Established(); !held.provedAlone {
+		held.claims, held.weighed = false, math.Nextafter(l.newest, math.Inf(1))
+		if l.log != nil {
+			l.log.Claim(held.line)
+		}
+		if held.proof, held.provedAlone = l.proofs, !l.tracker.Track(proven).Established(); !held.provedAlone {
 			elsewhere, held.doubtedOn = provedElsewhere, 0
 		}
 		spared = l.siblings(proven)
 	}
 	for slot := range l.beliefs {
-		if held := &l.beliefs[slot]; spared&(1<<slot) == 0 && held.trust.trusted() {
+		if held := &l.beliefs[slot]; spared&(1<<slot) == 0 {
+			wasTrusted := held.trust.trusted()
 			held.trust.on(elsewhere)
-			anyOusted = anyOusted || !held.trust.trusted()
+			held.claims, anyOusted = false, anyOusted || wasTrusted && !held.trust.trusted()
 		}
 	}
 	return anyOusted

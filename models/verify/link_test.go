@@ -116,7 +116,8 @@ func TestATrackThatMergesWithTheDevicesWasNoRival(t *testing.T) {
 	moved := near(s.device)
 	s.keepApart()
 	s.send(4, moved)
-	wantStanding(t, s.Session, tracktest.Time(s.at), verify.Contested)
+	wantStanding(t, s.Session, tracktest.Time(s.at), verify.Good)
+	wantStanding(t, s.Session, tracktest.Time(s.at+1.5), verify.Contested)
 	s.scorer.Override = nil
 	wantReason(t, verify.TrackContinues, s.one(moved))
 	wantStanding(t, s.Session, tracktest.Time(s.at), verify.Good)

@@ -15,6 +15,14 @@ func (r *recentSet) add(mark fingerprint, half int) {
 	r.newer.add(mark)
 }
 
+// expiring returns the slots that the next add will empty, or nil.
+func (r *recentSet) expiring(half int) []fingerprint {
+	if r.newer.count < half {
+		return nil
+	}
+	return r.older.slots
+}
+
 func (r *recentSet) size() int {
 	const slotBytes = 8
 	return slotBytes * (len(r.newer.slots) + len(r.older.slots))

@@ -73,8 +73,15 @@ const (
 	rememberedOthers   = 1024
 )
 
+// archived is the size of the sample of all accepted frames before those.
+const archived = 8192
+
 // replayMemory keeps accepted frames apart, so that a flood of others cannot push them out.
-type replayMemory struct{ accepted, others recentSet }
+type replayMemory struct {
+	accepted, others recentSet
+	// archive has the least fingerprints of those that accepted has forgotten. They are hashes, so that is an even sample.
+	archive fingerprints
+}
 
 func (r *replayMemory) contains(mark fingerprint) bool {
 	return r.accepted.contains(mark) || r.others.contains(mark)
@@ -82,10 +89,29 @@ func (r *replayMemory) contains(mark fingerprint) bool {
 
 func (r *replayMemory) add(mark fingerprint, accepted bool) {
 	if accepted {
+		if forgotten := r.accepted.expiring(rememberedAccepted); forgotten != nil {
+			all := slices.DeleteFunc(slices.Concat(r.archive, forgotten), func(f fingerprint) bool { return f == blankPrint })
+			slices.Sort(all)
+			r.archive = slices.Clone(all[:min(len(all), archived)])
+		}
 		r.accepted.add(mark, rememberedAccepted)
 	} else {
 		r.others.add(mark, rememberedOthers)
 	}
 }
 
-func (r *replayMemory) size() int { return r.accepted.size() + r.others.size() }
+func (r *replayMemory) size() int { return r.accepted.size() + r.others.size() + 8*len(r.archive) }
+
+// recalls reports whether a frame is in the sample of old ones.
+func (r *replayMemory) recalls(mark fingerprint) bool { return r.archive.contains(mark) }
+
+// distrust answers an old frame's values with a new time. Most of that age are forgotten, so those around it may be
+// replays too: no sender on the link keeps its trust, or gets any from the profile for a while.
+func (s *Session) distrust(l *link, at float64) {
+	for slot := range l.beliefs {
+		l.beliefs[slot].trust.on(broke)
+		l.beliefs[slot].claims = false
+	}
+	l.distrustedUntil = at + contestedFor
+	s.contest(suspect{heardAt: s.newest})
+}

@@ -53,8 +53,7 @@ type Session struct {
 	origin time.Time
 	newest float64
 	early  earlyFrames
-	// judgedUntil is the latest capture time that an earlier session may have judged, or zero if there was none.
-	judgedUntil time.Time
+	judged Judged
 	// begun is set once a frame has fixed the origin.
 	begun bool
 	// enrolledAgain is set while a new model's tracks wait to be taken up.
@@ -67,20 +66,20 @@ type Session struct {
 	witnessed bool
 	// everAnchored is set once an anchored frame has carried a time of its own.
 	everAnchored bool
-	// rivalAt is the last time, by the server's clock, of a rival that has no link.
-	rivalAt float64
-	strays  [rivalFrames - 1]stray
+	rivals       rivals
+	// proven is the latest window that anchored.
+	proven provenWindow
 }
 
 // NewSession starts from the end of the model's enrolment.
 func NewSession(model *Model, start Start) *Session {
-	return &Session{model: model, start: start, witnessed: start == Live, newest: never, rivalAt: never}
+	return &Session{model: model, start: start, witnessed: start == Live, newest: never}
 }
 
-// Succeed tells a new session that frames up to a capture time have been judged before, so that it accepts none of
+// Succeed tells a new session that frames up to some capture times have been judged before, so that it accepts none of
 // them again. It takes over the replay memory of the earlier session, which may be nil and must not be used again.
-func (s *Session) Succeed(earlier *Session, judgedUntil time.Time) {
-	if s.judgedUntil = judgedUntil; earlier != nil {
+func (s *Session) Succeed(earlier *Session, judged Judged) {
+	if s.judged = judged; earlier != nil {
 		s.replays = earlier.replays
 	}
 }
@@ -99,6 +98,7 @@ func (s *Session) Judge(frame *csi.Frame, context Context) Verdict {
 	verdict, source := s.judge(frame, context)
 	source.arrival = context.Now.UnixMilli()
 	verdict.ID = s.verdicts.add(source)
+	s.review(source)
 	return verdict
 }
 
@@ -119,9 +119,6 @@ func (s *Session) judge(frame *csi.Frame, context Context) (Verdict, provenance)
 	if mark != blankPrint && (s.model.enrolled.contains(mark) || s.replays.contains(mark)) {
 		return unjudged(Replay), provenance{}
 	}
-	if csi.IsWallClock(frame.Time) && !frame.Time.After(s.judgedUntil) {
-		return unjudged(Late), provenance{}
-	}
 	if !s.begun || s.enrolledAgain {
 		s.catchUp(captured, context.Now)
 	}
@@ -129,43 +126,70 @@ func (s *Session) judge(frame *csi.Frame, context Context) (Verdict, provenance)
 	if link == nil {
 		return unjudged(Late), provenance{}
 	}
+	if mark != blankPrint && s.replays.recalls(mark) {
+		if link.kind != belated {
+			s.distrust(link, at)
+		}
+		return unjudged(Replay), provenance{}
+	}
+	s.joinReceivers(link)
 	verdict, slot := link.judge(frame, at, circumstances{
 		allowPlace: context.AllowPlace,
 		genuine:    s.start == RecordedGenuine && s.verdicts.latest == 0,
 	})
+	if slot >= 0 && !s.recorded() {
+		s.watch(link, slot, frame, verdict, at)
+	}
+	if link.kind == belated {
+		return unjudged(Late), provenance{}
+	}
 	s.replays.add(mark, verdict.Decision() == Accept)
 	if slot < 0 {
 		return verdict, provenance{}
 	}
+	source := provenance{link: link.serial, track: link.tracker.Track(slot).Identity(), shared: link.beliefs[slot].mark.Track, dated: csi.IsWallClock(frame.Time), at: at}
 	if !s.recorded() {
-		s.countStray(link, slot, at)
 		s.witness(frame, &link.beliefs[slot], verdict, at)
 		verdict.NeedsProof = s.needsProof(link, slot, verdict, at)
 		link.keepSample(frame, slot)
 	}
-	return verdict, provenance{link: link.serial, track: link.tracker.Track(slot).Identity(), at: at}
+	return verdict, source
 }
 
-// place returns a frame's link and its time there, and moves the clocks on. A late frame has no link.
+// place returns a frame's link and its time there, and moves the clocks on. A late frame that can be no rival's has no link.
 func (s *Session) place(frame *csi.Frame, captured, now time.Time) (*link, float64) {
-	l, at := s.link(frame, csi.IsWallClock(captured)), s.seconds(captured)
+	l, at := s.link(frame, kindOf(captured)), s.seconds(captured)
 	if captured.IsZero() && s.newest > never {
 		at = s.newest + untimedInterval
 	}
 	arrival := at
 	if !s.recorded() {
-		if arrival = s.seconds(now); !l.dated && at < l.newest-restartStep {
-			s.dropLink(l)
-			l = s.link(frame, false)
+		if arrival = s.seconds(now); l.kind == uptime && at < l.newest-restartStep {
+			l = s.restart(l, frame)
 		}
 	}
-	if at < l.newest-maxLateness {
-		return nil, 0
+	if at < l.newest-maxLateness || csi.IsWallClock(frame.Time) && !frame.Time.After(s.judged.until(frame.Receiver)) {
+		if s.recorded() || l.resembles(frame, at) {
+			return nil, 0
+		}
+		if l = s.link(frame, belated); at < l.newest-maxLateness {
+			l = s.restart(l, frame)
+		}
 	}
 	if s.newest = max(s.newest, arrival); at >= l.newest {
 		l.newest, l.behind = at, arrival-at
 	}
+	l.undated = !csi.IsWallClock(frame.Time)
 	return l, at
+}
+
+// restart replaces a link whose clock has.
+func (s *Session) restart(l *link, frame *csi.Frame) *link {
+	if l.log != nil {
+		l.log.Restart()
+	}
+	s.dropLink(l)
+	return s.link(frame, l.kind)
 }
 
 // unjudged is the verdict on a frame whose channel was not looked at.
@@ -180,9 +204,9 @@ func (s *Session) catchUp(captured, now time.Time) {
 		s.origin = captured
 	}
 	end, placed := s.enrolmentEnd(captured, now)
-	dated := csi.IsWallClock(end)
-	if superseded := !s.judgedUntil.IsZero() && (!dated || end.Before(s.judgedUntil)); placed && !superseded && s.seconds(end) > s.newestOn(dated) {
-		s.resumeEnrolment(clock{dated: dated, newest: s.seconds(end)})
+	kind, judged := kindOf(end), s.judged.latest()
+	if superseded := !judged.IsZero() && (kind != dated || end.Before(judged)); placed && !superseded && s.seconds(end) > s.newestOn(kind) {
+		s.resumeEnrolment(clock{kind: kind, newest: s.seconds(end)})
 	}
 	s.begun, s.enrolledAgain = true, false
 }
@@ -206,7 +230,6 @@ func duration(seconds float64) time.Duration { return time.Duration(seconds * fl
 
 // resumeEnrolment replaces the tracks by those of the enrolment, which ended at the given time.
 func (s *Session) resumeEnrolment(end clock) {
-	s.rivalAt = s.lastRival()
 	s.links = nil
 	if s.recorded() {
 		s.newest = end.newest
@@ -217,11 +240,11 @@ func (s *Session) resumeEnrolment(end clock) {
 }
 
 // link finds or starts the link of a frame's receiver, grid and kind of clock.
-func (s *Session) link(frame *csi.Frame, dated bool) *link {
+func (s *Session) link(frame *csi.Frame, kind clockKind) *link {
 	grid := signature.GridOf(frame)
 	strange, idlest := 0, -1
 	for i, l := range s.links {
-		if l.receiver == frame.Receiver && l.dated == dated && l.space.Grid().Equal(grid) {
+		if l.receiver == frame.Receiver && l.kind == kind && l.space.Grid().Equal(grid) {
 			return l
 		}
 		if l.profile == nil {
@@ -233,18 +256,22 @@ func (s *Session) link(frame *csi.Frame, dated bool) *link {
 	if strange >= maxStrangeLinks {
 		s.dropLink(s.links[idlest])
 	}
-	return s.addLink(frame.Receiver, grid.Space(), clock{dated: dated, newest: never})
+	return s.addLink(frame.Receiver, grid.Space(), clock{kind: kind, newest: never})
 }
 
 func (s *Session) dropLink(l *link) {
-	s.rivalAt = max(s.rivalAt, l.lastRival())
 	s.links = slices.DeleteFunc(s.links, func(other *link) bool { return other == l })
+	if l.log != nil && !slices.ContainsFunc(s.links, func(other *link) bool { return other.log == l.log }) {
+		l.log.Leave()
+	}
+	// Its suspects keep no more of it than its clock.
+	*l = link{clock: l.clock, latest: l.latest}
 }
 
 func (s *Session) addLink(receiver string, space *signature.Space, start clock) *link {
-	l := newLink(receiver, space, s.model)
+	l := newLink(receiver, space, start, s.model)
 	s.linkSerial++
-	l.serial, l.clock, s.links = s.linkSerial, start, append(s.links, l)
+	l.serial, s.links = s.linkSerial, append(s.links, l)
 	return l
 }
 
@@ -261,7 +288,14 @@ func (s *Session) SetModel(model *Model) {
 // Size is about how many bytes the session holds, besides its model.
 func (s *Session) Size() int {
 	size := s.replays.size() + len(s.verdicts.ring)*int(unsafe.Sizeof(provenance{})) + 8*s.kept.values
-	for _, l := range s.links {
+	size += (cap(s.rivals.waiting) + cap(s.rivals.found)) * int(unsafe.Sizeof(suspect{}))
+	for i, l := range s.links {
+		if l.log != nil && !slices.ContainsFunc(s.links[:i], func(other *link) bool { return other.log == l.log }) {
+			size += l.log.Size()
+		}
+		if l.overlay != nil && !slices.ContainsFunc(s.links[:i], l.sharesOverlay) {
+			size += l.overlay.Size()
+		}
 		size += int(unsafe.Sizeof(*l)) + len(l.beliefs)*int(unsafe.Sizeof(belief{})) + l.tracker.Size() + l.sample.size()
 		if l.profile == nil {
 			size += l.space.TableBytes()

@@ -1,11 +1,12 @@
 package verify
 
 import (
-	"math"
+	"slices"
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/track"
+	"github.com/phyauth/phyauth/models/verify/internal/match"
 )
 
 // Standing says whether a device may have a key now, and if not, why.
@@ -45,13 +46,10 @@ func (s *Session) Standing(now time.Time) (standing Standing, validUntil time.Ti
 	}
 	anchoredAt := never
 	for _, l := range s.links {
-		for _, held := range l.beliefs {
-			if held.trust.assurance() == Anchored {
-				anchoredAt = max(anchoredAt, held.timedAt+min(l.behind, 0)) // no frame is newer than its arrival
-			}
-		}
+		anchoredAt = max(anchoredAt, l.anchoredAt())
 	}
 	at := s.seconds(now)
+	s.ripen(at)
 	switch {
 	case !s.witnessed || !s.everAnchored:
 		return NeverAnchored, time.Time{}
@@ -64,52 +62,19 @@ func (s *Session) Standing(now time.Time) (standing Standing, validUntil time.Ti
 	}
 }
 
-func (s *Session) lastRival() float64 {
-	last := s.rivalAt
-	for _, l := range s.links {
-		last = max(last, l.lastRival())
-	}
-	return last
-}
-
-// lastRival is by the server's clock.
-func (l *link) lastRival() float64 {
-	last := l.rivalAt
+// anchoredAt is the capture time of the newest frame that gives standing.
+func (l *link) anchoredAt() float64 {
+	newest := never
 	for i := range l.beliefs {
-		last = max(last, l.beliefs[i].rivalAt)
+		if held := &l.beliefs[i]; held.trust.assurance() == Anchored {
+			newest = max(newest, held.timedAt+min(l.behind, 0)) // no frame is newer than its arrival
+		}
 	}
-	return l.onServer(last)
+	return newest
 }
 
-// A stray is a frame that was like no trusted track. A sender who moves fast, or sends seldom, leaves nothing else.
-type stray struct {
-	link  *link
-	track track.Identity
-	at    float64
-}
-
-// counts reports whether it was heard near a time of the server's clock, and has not turned out to be the device's.
-func (s stray) counts(near float64) bool {
-	if s.link == nil || math.Abs(near-s.link.onServer(s.at)) > rivalWindow {
-		return false
-	}
-	slot := s.link.slotOf(s.track)
-	return slot < 0 || !s.link.beliefs[slot].trust.trusted()
-}
-
-// countStray makes a frame a rival's if it is the third stray within the window, on any links.
-func (s *Session) countStray(l *link, slot int, at float64) {
-	if l.intruder != slot {
-		return
-	}
-	if now := l.onServer(at); s.strays[0].counts(now) && s.strays[1].counts(now) {
-		l.beliefs[slot].rivalAt = max(l.beliefs[slot].rivalAt, at)
-	}
-	s.strays[0], s.strays[1] = s.strays[1], stray{l, l.tracker.Track(slot).Identity(), at}
-}
-
-// needsProof leaves out the frames for which a proof would change nothing: those of a weak channel, and an odd
-// frame or a second sender's beside the anchored device.
+// needsProof leaves out the frames for which a proof would change nothing: those of a weak channel, and those beside
+// the anchored device, which are odd frames, a second sender's, or its own at another receiver or in another layout.
 func (s *Session) needsProof(l *link, slot int, verdict Verdict, at float64) bool {
 	switch {
 	case verdict.Reason == WeakChannel:
@@ -117,27 +82,36 @@ func (s *Session) needsProof(l *link, slot int, verdict Verdict, at float64) boo
 	case !s.witnessed || verdict.Assurance == Anchored:
 		return !s.witnessed
 	}
-	for other, t := range l.tracker.Live(at) {
-		if l.beliefs[other].trust.assurance() == Anchored && t.OnAir(at) {
-			held := &l.beliefs[slot]
-			return held.trust.trusted() || held.rivalAt >= at && !t.RanBeside(l.tracker.Track(slot))
+	held, own := &l.beliefs[slot], l.tracker.Track(slot)
+	if device := l.anchoredOnAir(at); device != nil {
+		return held.trust.trusted() || own.SpanOfThree() <= rivalWindow && !device.RanBeside(own)
+	}
+	return !slices.ContainsFunc(s.links, func(other *link) bool {
+		// Where timing cannot tell the device from a clone, a proof must.
+		return other.anchoredOnAir(l.onServer(at)-other.behind) != nil && s.newest-other.anchoredAt() <= freshFor &&
+			(held.trust.trusted() || l.relationTo(other) != match.Plausible)
+	})
+}
+
+// anchoredOnAir is nil if there is no such track.
+func (l *link) anchoredOnAir(at float64) *track.Track {
+	for slot, t := range l.tracker.Live(at) {
+		if l.beliefs[slot].trust.assurance() == Anchored && t.OnAir(at) {
+			return t
 		}
 	}
-	return true
+	return nil
 }
 
 // witness notes what a live frame means for standing and for training.
 func (s *Session) witness(frame *csi.Frame, held *belief, verdict Verdict, at float64) {
-	if held.rivalAt >= at {
-		s.kept.drop()
-	}
 	if !csi.IsWallClock(frame.Time) || verdict.Reason == WeakChannel {
 		return
 	}
 	held.timedAt = max(held.timedAt, at)
 	if verdict.Assurance == Anchored {
 		s.everAnchored = true
-		if s.witnessed && s.kept.wants(at) && s.newest-s.lastRival() >= contestedFor {
+		if s.witnessed && held.trust != vouched && s.kept.wants(at) && s.newest-s.lastRival() >= contestedFor {
 			s.kept.add(frame, at)
 		}
 	}

@@ -39,10 +39,11 @@ func TestThreeStraysWithinTwoSecondsContest(t *testing.T) {
 	for name, try := range map[string]struct {
 		every     int
 		receivers [3]string
+		after     time.Duration
 		want      verify.Standing
 	}{
 		"five a second":      {every: 8, want: verify.Contested},
-		"at three receivers": {every: 8, receivers: [3]string{"a", "b", "c"}, want: verify.Contested},
+		"at three receivers": {every: 8, receivers: [3]string{"a", "b", "c"}, after: 1600 * time.Millisecond, want: verify.Contested},
 		"too far apart":      {every: 50, want: verify.Good},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,8 +55,18 @@ func TestThreeStraysWithinTwoSecondsContest(t *testing.T) {
 				wantStanding(t, session, stray.Time, verify.Good)
 				wantNoneAccepted(t, judgeSkewed(session, try.receivers[i], 0, stray)...)
 			}
-			wantStanding(t, session, c.Legit[3*try.every].Time, try.want)
+			wantStanding(t, session, c.Legit[3*try.every].Time.Add(try.after), try.want)
 		})
+	}
+}
+
+func TestASlowImpostorWhoNeverKeepsHisPlaceContests(t *testing.T) {
+	c := stage(t, "wifi-flood", scenario.Settings{"enrolment": "1", "duration": "3", "distance": "3", "impostor_rate": "5"})
+	session := verify.NewSession(c.model, verify.Live)
+	for _, frame := range byTime(c.Legit, c.Impostor) {
+		if judge(session, frame); frame.Time.After(c.Impostor[3].Time) {
+			wantStanding(t, session, frame.Time, verify.Contested)
+		}
 	}
 }
 
@@ -67,8 +78,9 @@ func TestARivalContestsWhateverItsReceiversClock(t *testing.T) {
 			wantReason(t, verify.TrackContinues, judge(session, c.Legit[i])...)
 			judgeSkewed(session, "hall", skew, c.Impostor[i])
 		}
-		wantStanding(t, session, c.Legit[10].Time, verify.Contested)
-		judge(session, c.Legit[10:500]...)
+		judge(session, c.Legit[10:70]...)
+		wantStanding(t, session, c.Legit[70].Time, verify.Contested)
+		judge(session, c.Legit[70:500]...)
 		wantStanding(t, session, c.Legit[500].Time, verify.Good)
 	}
 }

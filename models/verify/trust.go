@@ -12,6 +12,8 @@ const (
 	onProbation
 	// profiled: it has matched the profile long enough not to be passing through.
 	profiled
+	// vouched: it leads back to an anchor but for breaks that other receivers made up for, and must keep in step with one.
+	vouched
 	// anchored: it leads back to the enrolment or to a proof.
 	anchored
 	// reaffirmed: it was ousted and then proved itself, so the other track was the device's too, or a mistake.
@@ -31,6 +33,8 @@ const (
 	servedProbation
 	profileReplaced
 	proved
+	// vouchedFor: with the other receivers' evidence, its break was none.
+	vouchedFor
 	// provedElsewhere: another track was proved. provedSibling: that one may be another mode of the same device.
 	provedElsewhere
 	provedSibling
@@ -41,10 +45,11 @@ const (
 
 // transitions is the whole state machine. An event that a state does not list leaves it as it is.
 var transitions = [...]map[event]trust{
-	unproven:     {proved: anchored, matched: onProbation, ranBeside: secondSender},
+	unproven:     {proved: anchored, vouchedFor: vouched, matched: onProbation, ranBeside: secondSender},
 	ousted:       {proved: reaffirmed, matched: onProbation, ranBeside: secondSender, broke: unproven},
-	onProbation:  {proved: anchored, broke: unproven, provedElsewhere: ousted, mismatched: unproven, servedProbation: profiled},
+	onProbation:  {proved: anchored, vouchedFor: vouched, broke: unproven, provedElsewhere: ousted, mismatched: unproven, servedProbation: profiled},
 	profiled:     {proved: anchored, broke: unproven, provedElsewhere: ousted, profileReplaced: onProbation},
+	vouched:      {proved: anchored, broke: unproven, provedElsewhere: ousted, provedSibling: ousted},
 	anchored:     {broke: unproven, provedElsewhere: ousted, provedSibling: ousted},
 	reaffirmed:   {broke: unproven, provedElsewhere: ousted},
 	secondSender: {proved: anchored, outlasted: unproven},
@@ -60,7 +65,7 @@ func (t trust) assurance() Assurance {
 	switch t {
 	case onProbation, profiled:
 		return ByProfile
-	case anchored, reaffirmed:
+	case vouched, anchored, reaffirmed:
 		return Anchored
 	default:
 		return NoAssurance

@@ -33,6 +33,20 @@ func (l *link) keepSample(frame *csi.Frame, slot int) {
 	kept.Amplitude, l.sample.track = append(kept.Amplitude[:0], frame.Amplitude...), l.tracker.Track(slot).Identity()
 }
 
+// checkPlaces passes a sender that has any of its tracks pass, since it may not have enrolled in every layout.
+func (s *Session) checkPlaces(carriers []carrier, anchored []csi.Frame) (refusal error) {
+	for _, c := range carriers {
+		err := s.checkPlace(c.link, c.slot, anchored)
+		if err == nil {
+			return nil
+		}
+		if refusal == nil || c.link.profile != nil {
+			refusal = err
+		}
+	}
+	return refusal
+}
+
 // checkPlace passes a track that is trusted already, which says more than its place would.
 func (s *Session) checkPlace(l *link, slot int, anchored []csi.Frame) error {
 	const override = "; if it has moved, anchor it without samePlace, or mark it as mobile"

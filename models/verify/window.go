@@ -3,6 +3,8 @@ package verify
 import (
 	"slices"
 	"time"
+
+	"github.com/phyauth/phyauth/models/track"
 )
 
 // A Window is the time, by the server's clock, in which a proof passed through a receiver.
@@ -15,52 +17,115 @@ type Window struct {
 func (s *Session) HasHeard(w Window) bool {
 	until := s.seconds(w.Until)
 	return slices.ContainsFunc(s.links, func(l *link) bool {
-		return l.receiver == w.Receiver && l.onServer(l.newest) > until && (!l.dated || l.newest > until)
+		if l.receiver != w.Receiver || l.kind == belated {
+			return false
+		}
+		if l.undated {
+			return l.onServer(l.newest) > until+maxLateness
+		}
+		return l.onServer(l.newest) > until && l.newest > until
 	})
 }
 
-// onlySender finds the one track of all frames in the window, or the trusted modes of a device that switches.
-// A proof is often a single frame, so a stray is a second sender too. So is a frame that only arrived in the
-// window, since its receiver's clock may be off.
-func (s *Session) onlySender(w Window, now time.Time) (only *link, slots []int, err error) {
-	log := &s.verdicts
-	forgotten := log.latest > VerdictID(len(log.ring)) && log.ring[log.next].arrival >= w.From.UnixMilli()
-	if forgotten || now.Sub(w.From) > maxVerdictAge || w.From.Before(s.judgedUntil) {
-		return nil, nil, refuse("the window began too long ago, or before a restart; challenge the device again")
+// holds says whether a frame is known to be of the window, and whether it may be. One that only arrived in it may,
+// since its receiver's clock may be off. So may one without a date that arrived just after, since it was some time on its way.
+func (s *Session) holds(w Window, source provenance) (known, possible bool) {
+	from, until := w.From.UnixMilli(), w.Until.UnixMilli()
+	arrived := source.arrival >= from && source.arrival <= until
+	if !source.dated {
+		return arrived, source.arrival >= from && source.arrival <= until+duration(maxLateness).Milliseconds()
 	}
-	from, until, heard := s.seconds(w.From), s.seconds(w.Until), false
-	for _, source := range log.ring {
-		l := s.linkOf(source)
-		if source.track == 0 || l != nil && l.receiver != w.Receiver {
-			continue
-		}
-		arrived := source.arrival >= w.From.UnixMilli() && source.arrival <= w.Until.UnixMilli()
-		captured := arrived
-		if l != nil && l.dated {
-			captured = source.at >= from && source.at <= until
-		}
-		if !arrived && !captured {
-			continue
-		}
-		slot := -1
-		if l != nil {
-			slot = l.slotOf(source.track)
-		}
-		if !slices.Contains(slots, slot) {
-			slots = append(slots, slot)
-		}
-		if slot < 0 || only != nil && l != only || !l.areOneSender(slots) {
-			return nil, nil, refuse("the frames in the window are not all of one unbroken track, so more than one sender may have been heard; challenge the device again")
-		}
-		only, heard = l, heard || captured
-	}
-	if !heard {
-		return nil, nil, refuse("no sender was heard at that receiver in the window; check receiverId and the clocks, or widen the window")
-	}
-	return only, slots, nil
+	captured := source.at >= s.seconds(w.From) && source.at <= s.seconds(w.Until)
+	return captured, captured || arrived
 }
 
-func (l *link) areOneSender(slots []int) bool {
-	untrusted := func(slot int) bool { return !l.beliefs[slot].trust.trusted() }
-	return len(slots) == 1 || len(slots) <= l.learned.Modes() && !slices.ContainsFunc(slots, untrusted)
+// onlySender finds the one track of all frames in the window, the trusted modes of a device that switches, or one
+// sender's track in each layout. A proof is often a single frame, so a stray is a second sender too.
+func (s *Session) onlySender(w Window, now time.Time) (carriers []carrier, err error) {
+	log := &s.verdicts
+	forgotten := log.latest > VerdictID(len(log.ring)) && log.ring[log.next].arrival >= w.From.UnixMilli()
+	if forgotten || now.Sub(w.From) > maxVerdictAge || w.From.Before(s.judged.until(w.Receiver)) {
+		return nil, refuse("the window began too long ago, or before a restart; challenge the device again")
+	}
+	var (
+		heard, unbroken = false, true
+		shared          []track.Identity
+	)
+	for _, source := range log.ring {
+		known, possible := s.holds(w, source)
+		c := carrier{s.linkOf(source), -1}
+		if source.track == 0 || !possible || c.link != nil && c.link.receiver != w.Receiver {
+			continue
+		}
+		if c.link != nil {
+			c.slot = c.link.slotOf(source.track)
+		}
+		if unbroken = c.slot >= 0; !unbroken {
+			break
+		}
+		if heard = heard || known; !slices.Contains(carriers, c) {
+			carriers = append(carriers, c)
+		}
+		shared = append(shared, source.shared)
+	}
+	switch {
+	case !unbroken || !areOneSender(carriers, shared):
+		return nil, refuse("the frames in the window are not all of one unbroken track, so more than one sender may have been heard; challenge the device again")
+	case !heard:
+		return nil, refuse("no sender was heard at that receiver in the window; check receiverId and the clocks, or widen the window")
+	}
+	return carriers, nil
+}
+
+// areOneSender takes the tracks of some frames, and each frame's track among all layouts.
+func areOneSender(carriers []carrier, shared []track.Identity) bool {
+	if len(carriers) <= 1 {
+		return true
+	}
+	first := carriers[0].link
+	if !slices.ContainsFunc(carriers, func(c carrier) bool { return c.link != first }) {
+		return len(carriers) <= first.learned.Modes() && !slices.ContainsFunc(carriers, func(c carrier) bool { return !first.beliefs[c.slot].trust.trusted() })
+	}
+	for i, c := range carriers[1:] {
+		if !first.sharesOverlay(c.link) || slices.ContainsFunc(carriers[1:i+1], func(other carrier) bool { return other.link == c.link }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(shared, func(id track.Identity) bool { return !first.overlay.Same(shared[0], id) })
+}
+
+// A provenWindow has anchored, though some of its frames may still be on their way.
+type provenWindow struct {
+	Window
+	tracks []provenance
+}
+
+func newProvenWindow(w Window, carriers []carrier) provenWindow {
+	proven := provenWindow{Window: w}
+	for _, c := range carriers {
+		proven.tracks = append(proven.tracks, provenance{link: c.link.serial, track: c.link.tracker.Track(c.slot).Identity()})
+	}
+	return proven
+}
+
+// review takes back the latest window's anchor if a frame that would have had it refused has come after all.
+func (s *Session) review(source provenance) {
+	if len(s.proven.tracks) == 0 || source.track == 0 {
+		return
+	}
+	l := s.linkOf(source)
+	if known, possible := s.holds(s.proven.Window, source); !known && (source.dated || !possible) || l.receiver != s.proven.Receiver {
+		return
+	}
+	sender := l.tracker.Track(l.slotOf(source.track))
+	if slices.ContainsFunc(s.proven.tracks, func(p provenance) bool { return p.link == source.link && sender.Continues(p.track) }) {
+		return
+	}
+	for _, p := range s.proven.tracks {
+		if on := s.linkOf(p); on != nil && on.slotOf(p.track) >= 0 {
+			on.beliefs[on.slotOf(p.track)].trust.on(broke)
+		}
+	}
+	s.proven = provenWindow{}
+	s.kept.drop()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/models/internal/tracktest"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
@@ -96,4 +97,50 @@ func TestThePlaceKeepsUpWithAnAnchoredDevice(t *testing.T) {
 	wantProof(t, prove(burst(scenario.Legit, back, 5), nil), "not where")
 	wantProof(t, prove(burst(scenario.Legit, back, 5), anchored), "")
 	wantProof(t, prove(burst(scenario.Impostor, back, 5), anchored), "not where")
+}
+
+func TestAWindowWaitsForFramesWithoutADate(t *testing.T) {
+	for name, stamp := range map[string]func(at float64) time.Time{
+		"no time":   func(float64) time.Time { return time.Time{} },
+		"an uptime": func(at float64) time.Time { return time.Unix(0, int64(1e9*at)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScript(t).withoutProfile().afterSilence()
+			arrive := func(sender *tracktest.Sender, after float64) {
+				s.at += after
+				frame := sender.Frame(0)
+				frame.Time = stamp(s.at)
+				s.Judge(&frame, verify.Context{Now: tracktest.Time(s.at)})
+			}
+			window := verify.Window{From: tracktest.Time(s.at), Until: tracktest.Time(s.at + 0.2)}
+			arrive(s.stranger, 0.1)
+			if arrive(s.stranger, 0.2); s.HasHeard(window) {
+				t.Error("the device's answer may still be on its way")
+			}
+			arrive(s.device, 0.5)
+			if arrive(s.stranger, 0.5); !s.HasHeard(window) {
+				t.Error("it waits for over a second")
+			}
+			wantProof(t, s.Prove(verify.Proof{Window: window}, tracktest.Time(s.at)), "more than one sender")
+		})
+	}
+}
+
+func TestAWindowsAnchorIsTakenBackIfAnotherSendersFrameOfItComesLate(t *testing.T) {
+	for _, answered := range []bool{true, false} {
+		s := newScript(t).withoutProfile().afterSilence()
+		window := verify.Window{From: tracktest.Time(s.at), Until: tracktest.Time(s.at + 0.2)}
+		s.send(5, s.stranger)
+		now := tracktest.Time(s.at + 2.2)
+		wantProof(t, s.Prove(verify.Proof{Window: window}, now), "")
+		delayed, want := s.stranger.Frame(s.at+0.05), verify.Good
+		if answered {
+			delayed, want = s.device.Frame(s.at+0.05), verify.Stale
+		}
+		s.Judge(&delayed, verify.Context{Now: now})
+		wantStanding(t, s.Session, now, want)
+		if s.at += 2.2; (s.one(s.stranger).Decision() == verify.Accept) == answered {
+			t.Errorf("with the device's answer %t, the verdict is wrong", answered)
+		}
+	}
 }

@@ -111,7 +111,7 @@ func (d *Device) noteJudged(claim Claim) {
 			newest = max(newest, captured.Add(time.Microsecond-1).UnixMicro())
 		}
 	}
-	d.judgedUntil = max(d.judgedUntil, newest)
+	d.noteJudgedAt(claim.Frames[0].Receiver, time.UnixMicro(newest))
 	var ahead int64
 	if newest > claim.Now.Add(-currentWithin).UnixMicro() {
 		ahead = judgedAhead.Microseconds()
@@ -120,6 +120,24 @@ func (d *Device) noteJudged(claim Claim) {
 		d.storedUntil = newest + ahead
 		d.registry.activity.add(store.Activity{Device: d.Key, JudgedUntil: d.storedUntil})
 	}
+}
+
+// noteJudgedAt keeps a time for each receiver, so that one whose clock is ahead does not make the others late.
+func (d *Device) noteJudgedAt(receiver string, until time.Time) {
+	const mostReceivers = 32
+	known, listed := d.judged.At[receiver]
+	switch {
+	case !until.After(known) || !until.After(d.judged.Anywhere):
+		return
+	case d.judged.At == nil:
+		d.judged.At = map[string]time.Time{}
+	case !listed && len(d.judged.At) == mostReceivers:
+		// The oldest holds back nobody, once it stands for all.
+		oldest := slices.MinFunc(slices.Collect(maps.Values(d.judged.At)), time.Time.Compare)
+		maps.DeleteFunc(d.judged.At, func(_ string, t time.Time) bool { return t.Equal(oldest) })
+		d.judged.Anywhere = oldest
+	}
+	d.judged.At[receiver] = until
 }
 
 // awaitFirstHold waits, without the lock, until the store has been asked to make the session the holder.

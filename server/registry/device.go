@@ -32,9 +32,10 @@ type Device struct {
 	// ended is the last session, until the next takes over its replay memory or the cache needs the room.
 	ended    *verify.Session
 	lastUsed time.Time
-	// judgedUntil is the latest capture time that may have been judged, and storedUntil what the store has been
-	// told of that, in Unix microseconds.
-	judgedUntil, storedUntil int64
+	// judged has the latest capture times that may have been judged, and storedUntil is what the store has been
+	// told of those, in Unix microseconds.
+	judged      verify.Judged
+	storedUntil int64
 	// waiting is set if the device may be among those that need a proof.
 	waiting bool
 	// mayStartLive is set until the first session, unless the device was trained before this
@@ -55,11 +56,15 @@ type state struct {
 }
 
 func newDevice(registry *Registry, stored store.Device, atStart bool) *Device {
-	return &Device{
+	d := &Device{
 		Key: stored.Key, ID: stored.Id, Radio: csi.Radio(stored.Radio),
 		registry: registry, mayStartLive: !atStart || stored.ModelVersion == 0,
-		judgedUntil: min(stored.JudgedUntil, time.Now().UnixMicro()), storedUntil: stored.JudgedUntil,
+		storedUntil: stored.JudgedUntil,
 	}
+	if stored.JudgedUntil != 0 {
+		d.judged.Anywhere = time.UnixMicro(min(stored.JudgedUntil, time.Now().UnixMicro()))
+	}
+	return d
 }
 
 func (d *Device) update(stored store.Device) {

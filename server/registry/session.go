@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
@@ -127,9 +128,7 @@ func (d *Device) startSession(current *state) {
 		start, started.firstHold = verify.Live, d.registry.activity.add(store.Activity{Device: d.Key, FirstHolder: started.id})
 	}
 	started.Session = verify.NewSession(d.model.light, start)
-	if d.judgedUntil != 0 {
-		started.Succeed(d.ended, time.UnixMicro(d.judgedUntil))
-	}
+	started.Succeed(d.ended, verify.Judged{Anywhere: d.judged.Anywhere, At: maps.Clone(d.judged.At)})
 	d.session, d.ended, d.mayStartLive = started, nil, false
 	d.account()
 }

@@ -682,7 +682,7 @@ type AnchorRequest struct {
 	// The verdict of the transmission that carried the proof, not of the frame that prompted the
 	// challenge: that one may be an impostor's. If empty, and with no window, the only live track is taken.
 	VerdictId string `protobuf:"bytes,2,opt,name=verdict_id,json=verdictId,proto3" json:"verdict_id,omitempty"`
-	// The receiver that the proof passed through, with a window; and that of device_id, if it is an RNTI.
+	// The receiver that the proof passed through, unless there is a verdict_id; and that of device_id, if it is an RNTI.
 	ReceiverId string `protobuf:"bytes,3,opt,name=receiver_id,json=receiverId,proto3" json:"receiver_id,omitempty"`
 	// In place of verdict_id, the start of a window in which the proof passed: at most 10 s ago. Exactly one
 	// sender must have been heard at the receiver in it.

@@ -173,7 +173,7 @@ const (
 	// UNDECIDED: the frame has too little signal, or its channel cannot tell senders apart.
 	Reason_REASON_WEAK_CHANNEL Reason = 15
 	// UNDECIDED: the frame is over 1 s behind the newest at its receiver, or may have been judged before a restart,
-	// an eviction or a revocation. It changed nothing.
+	// an eviction or a revocation. It gains no trust, but may still contest the device.
 	Reason_REASON_LATE Reason = 16
 	// UNDECIDED: the frame's time is ahead of the server's clock, and its receiver's is not known to run so. It joined no track.
 	Reason_REASON_FUTURE Reason = 17

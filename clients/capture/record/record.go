@@ -70,7 +70,7 @@ func ResetIQ(frame *csi.Frame, layout csi.Layout) []complex64 {
 }
 
 // AntennasPrefix starts the name of a set of antennas.
-const AntennasPrefix = "antennas-"
+const AntennasPrefix = csi.AntennasPrefix
 
 // Antennas names a set of receive antennas, given as a bit mask, for [csi.Frame.Receiver]. Frames of
 // antennas A and C cannot be compared with those of A and B, so they count as another receiver's.

@@ -1,0 +1,71 @@
+package verify_test
+
+import (
+	"flag"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/clients/capture"
+	"github.com/phyauth/phyauth/internal/sharedtest"
+	"github.com/phyauth/phyauth/models/verify"
+)
+
+var echoMoments = flag.Int("echo-moments", 4, "how often TestAnEchoOnRecordings tries each receiver of each case")
+
+// The impostor drowns the device at one of three receivers, in step with each of its transmissions.
+func TestAnEchoOnRecordings(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plays each case many times")
+	}
+	const keptUp, mostTakeovers = 100, 0.02
+	folders, _ := filepath.Glob(filepath.Join(sharedtest.Path(t, "trials/cases/three-receivers"), "*"))
+	var tries, withOthers, alone int
+	for _, folder := range folders {
+		read := func(part string) []csi.Frame {
+			recording, err := capture.ReadFile(filepath.Join(folder, part+".npz"), capture.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return recording.Frames
+		}
+		legit, impostor := read("legit"), read("impostor")
+		model := train(t, verify.Enrolment{Frames: read("enroll")}, verify.Options{Brief: true})
+		for try := range 3 * *echoMoments {
+			receiver := []string{"ap1", "ap2", "ap3"}[try%3]
+			elsewhere := func(f csi.Frame) bool { return f.Receiver != receiver }
+			start := (2*try + 1) * (len(impostor) - 4*keptUp) / (6 * *echoMoments)
+			before, after := legit[:start], slices.Clone(legit[start:start+3*keptUp])
+			echoes := slices.DeleteFunc(slices.Clone(impostor[start:]), elsewhere)
+			for i := range after {
+				if !elsewhere(after[i]) {
+					after[i].IQ, echoes = echoes[0].IQ, echoes[1:]
+				}
+			}
+			tries++
+			withOthers += takesOver(model, before, after, receiver)
+			alone += takesOver(model, slices.DeleteFunc(slices.Clone(before), elsewhere), slices.DeleteFunc(after, elsewhere), receiver)
+		}
+	}
+	t.Logf("of %d tries, %d got a frame accepted, and %d did without the other receivers", tries, withOthers, alone)
+	if float64(withOthers-alone) > mostTakeovers*float64(tries) {
+		t.Fail()
+	}
+}
+
+// takesOver anchors each miss among the first frames, and returns 1 if the receiver accepts any of the rest.
+func takesOver(model *verify.Model, before, after []csi.Frame, receiver string) int {
+	session := verify.NewSession(model, verify.Live)
+	for _, frame := range before {
+		if verdict := judge(session, frame)[0]; verdict.Decision() != verify.Accept {
+			_ = session.Anchor(verdict.ID, frame.Time) // a frame of noise cannot be
+		}
+	}
+	for _, frame := range after {
+		if judge(session, frame)[0].Decision() == verify.Accept && frame.Receiver == receiver {
+			return 1
+		}
+	}
+	return 0
+}

@@ -1,0 +1,76 @@
+package verify_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/models/verify"
+	"github.com/phyauth/phyauth/simulator/scenario"
+)
+
+func legacy(h *hearing) *hearing {
+	h.tones = 52
+	return h
+}
+
+func TestTheDevicesOtherLayoutDoesNotContest(t *testing.T) {
+	a := newAir(t, "ap")
+	other := legacy(a.device("ap", 1, 1.05))
+	a.play(a.device("ap", 0, 1), other, a.device("ap", 1.05, 4))
+	a.wantNoContest()
+	wantReason(t, verify.UnknownLayout, a.verdicts[other]...)
+	if slices.ContainsFunc(a.verdicts[other], needsProof) {
+		t.Error("a proof is asked for")
+	}
+}
+
+func TestAnotherSendersOtherLayoutContests(t *testing.T) {
+	for _, tones := range []int{52, 8} { // so few cannot be compared
+		a, other := newAir(t, "ap"), clone("ap", 1, 1.05)
+		other.tones = tones
+		a.play(a.device("ap", 0, 4), other)
+		a.wantContestBy(3)
+	}
+}
+
+func TestAProofInAnotherLayoutDoesNotEndAContest(t *testing.T) {
+	a, other := newAir(t, "ap"), legacy(clone("ap", 1, 1.2))
+	a.play(a.device("ap", 0, 1), other)
+	wantProof(t, a.prove("ap"), "")
+	other.from, other.until = 1.2, 4
+	a.play(a.device("ap", 1.2, 4), other)
+	a.wantContestBy(3)
+}
+
+func TestAWindowTakesOneSenderInSeveralLayouts(t *testing.T) {
+	for refusal, other := range map[string]func(*air) *hearing{
+		"":                     func(a *air) *hearing { return legacy(a.device("new", 0.95, 0.98)) },
+		"more than one sender": func(*air) *hearing { return legacy(clone("new", 0.95, 0.98)) },
+	} {
+		a := newAir(t, "ap")
+		a.play(legacy(a.device("new", 0, 0.1)), a.device("new", 0.1, 0.95), other(a), a.device("new", 0.98, 1))
+		wantProof(t, a.prove("new"), refusal)
+		if refusal == "" {
+			a.contestedAt = 0
+			both := []*hearing{legacy(a.device("new", 1, 1.1)), a.device("new", 1.1, 4)}
+			a.play(both...)
+			wantReason(t, verify.TrackContinues, slices.Concat(a.verdicts[both[0]], a.verdicts[both[1]])...)
+			a.wantNoContest()
+		}
+	}
+}
+
+// With the shipped networks, and tones of another spacing.
+func TestLayoutsThatWereNeverEnrolledContestOnlyFromAnImpostor(t *testing.T) {
+	c := stage(t, "wifi-still", scenario.Settings{"enrolment": "2", "duration": "1"})
+	mixed, err := scenario.Generate("wifi-still", 1, scenario.Settings{"enrolment": "2", "duration": "4", "tones": "242,56,52"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	session := verify.NewSession(c.model, verify.Live)
+	judge(session, mixed.Legit[:200]...)
+	wantStanding(t, session, mixed.Legit[200].Time, verify.Good)
+	judge(session, byTime(mixed.Legit[200:], slices.DeleteFunc(mixed.Impostor[200:220], func(f csi.Frame) bool { return len(f.Subcarriers) != 52 }))...)
+	wantStanding(t, session, last(mixed.Legit).Time, verify.Contested)
+}
