@@ -23,15 +23,8 @@ func TestAnEchoOnRecordings(t *testing.T) {
 	folders, _ := filepath.Glob(filepath.Join(sharedtest.Path(t, "trials/cases/three-receivers"), "*"))
 	var tries, withOthers, alone int
 	for _, folder := range folders {
-		read := func(part string) []csi.Frame {
-			recording, err := capture.ReadFile(filepath.Join(folder, part+".npz"), capture.Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			return recording.Frames
-		}
-		legit, impostor := read("legit"), read("impostor")
-		model := train(t, verify.Enrolment{Frames: read("enroll")}, verify.Options{Brief: true})
+		legit, impostor := readPart(t, folder, "legit"), readPart(t, folder, "impostor")
+		model := train(t, verify.Enrolment{Frames: readPart(t, folder, "enroll")}, verify.Options{Brief: true})
 		for try := range 3 * *echoMoments {
 			receiver := []string{"ap1", "ap2", "ap3"}[try%3]
 			elsewhere := func(f csi.Frame) bool { return f.Receiver != receiver }
@@ -68,4 +61,13 @@ func takesOver(model *verify.Model, before, after []csi.Frame, receiver string) 
 		}
 	}
 	return 0
+}
+
+func readPart(t *testing.T, folder, part string) []csi.Frame {
+	t.Helper()
+	recording, err := capture.ReadFile(filepath.Join(folder, part+".npz"), capture.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return recording.Frames
 }

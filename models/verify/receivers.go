@@ -16,6 +16,8 @@ const (
 	// mostLent bounds what a break counts against other links, since a fade breaks one too. It is also what a channel
 	// that is only just weak counts for them: the odds of 20 to 1 that a stranger fails.
 	mostLent = 3.0
+	// mostRisk is how weak a channel may be and still borrow: two such are together as telling as one that is not weak.
+	mostRisk = mostLent / 2
 )
 
 // joinReceivers gives a link its receiver's log, once the device has a link at another.
@@ -61,7 +63,7 @@ func (j *judgement) weigh(parent belief) {
 	case parent.claims:
 		held.line, held.weighed = parent.line, parent.weighed
 		entry = j.claim(entry)
-	case parent.trust.assurance() == Anchored && j.tracker.Track(j.step.Parent).Last() >= j.trustedAt:
+	case parent.trust.assurance() == Anchored && j.tracker.Track(j.step.Parent).Last() >= j.trustedAt && j.at-j.trustedAt > match.Simultaneous:
 		held.weighed = j.at
 		entry = j.claim(entry)
 	}
@@ -88,7 +90,7 @@ func (j *judgement) claim(entry match.Frame) match.Frame {
 	if j.step.Continuity == track.Followed {
 		lent = max(mostLent-lacking, 0)
 	}
-	j.held.claims = lacking > 0 && lacking <= mostBorrowed && j.step.Merged == 0
+	j.held.claims = lacking > 0 && lacking <= mostBorrowed && j.sender.Risk <= mostRisk && j.step.Merged == 0
 	entry.Line, entry.Evidence, entry.Lent = j.held.line, float32(-lacking), float32(lent)
 	return entry
 }

@@ -77,6 +77,30 @@ func TestACloneWithTheKeysContestsHoweverOftenItProvesItself(t *testing.T) {
 	}
 }
 
+func TestACloneWithTheKeysCannotHideInTheDevicesPauses(t *testing.T) {
+	for name, burst := range map[string]float64{"a frame every 3 s": 0.01, "bursts": 0.5} {
+		t.Run(name, func(t *testing.T) {
+			a, other := newAir(t, "first"), clone("second", 1, 2)
+			a.play(a.device("first", 0, burst), other)
+			wantProof(t, a.prove("second"), "")
+			a.contestedAt = 0
+			for at := 3.0; at < 10; at += 3 {
+				other.from, other.until = at+1, at+2
+				a.play(a.device("first", at, at+burst), other)
+			}
+			a.wantContestBy(7.1)
+		})
+	}
+}
+
+func TestAHandoverAndBackDoesNotContest(t *testing.T) {
+	a := newAir(t, "first")
+	a.play(a.device("first", 0, 2), a.device("second", 2, 2.8))
+	wantProof(t, a.prove("second"), "")
+	a.play(a.device("second", 2.8, 4), a.device("first", 4, 9))
+	a.wantNoContest()
+}
+
 func TestAStrictPeriodWithoutNumbersTakesAProof(t *testing.T) {
 	a := newAir(t, "first")
 	periodic := func(receiver string, from, until float64) *hearing {
@@ -215,6 +239,18 @@ func TestNoOtherReceiverMakesUpForAClearBreakOrForOneOnEveryLink(t *testing.T) {
 		a.playAll(0, 1, 0, receivers...)
 		a.jump(score, broken...)
 		wantNoneAccepted(t, a.playAll(1, 3, 0, receivers...)[2]...)
+	}
+}
+
+func TestTwoLinksThatAreOnlyJustWeakHoldEachOtherUp(t *testing.T) {
+	for weakness, want := range map[float64]verify.Reason{1: verify.TrackContinues, 2: verify.WeakChannel} {
+		receivers := []string{"first", "second", "third"}
+		a := newAir(t, receivers...)
+		a.playAll(0, 1, 0, receivers...)
+		a.scorer.Weakness = weakness
+		verdicts := a.playAll(1, 3, 0, receivers...)
+		wantReason(t, verify.WeakChannel, verdicts[0][50:]...)
+		wantReason(t, want, verdicts[2][50:]...)
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 	// Two logs are compared each time that both have moved on by round. An unrelated pair takes longer, and an unknown one less.
 	round = 0.2
 	// clashAfter is how long frames must stay unrelated to be a second sender's. Up to patience, one log may just be late.
-	clashAfter = 1.3
+	clashAfter = 1.15
 )
 
 // A skew is how far the second log's clock is ahead of the first's: by offset at the first's time origin.
@@ -49,9 +49,13 @@ type alignment struct {
 	fit
 	// comparedAt is how far both had come at the last round, and unrelatedAt when they first were so, by the first's clock.
 	comparedAt, unrelatedAt float64
+	// filledAt is the end of the last pause of either that the other had the device in.
+	filledAt float64
 }
 
-func newAlignment() *alignment { return &alignment{comparedAt: math.Inf(-1)} }
+func newAlignment() *alignment {
+	return &alignment{comparedAt: math.Inf(-1), unrelatedAt: math.Inf(1), filledAt: math.Inf(-1)}
+}
 
 func (a *alignment) clashes() bool {
 	return a.relation == Unrelated && a.comparedAt-a.unrelatedAt >= clashAfter
@@ -60,7 +64,7 @@ func (a *alignment) clashes() bool {
 func (a *alignment) pause() float64 {
 	switch a.relation {
 	case Unrelated:
-		return 2 * round
+		return 1.5 * round
 	case Unknown:
 		return round / 2
 	default:
@@ -91,6 +95,7 @@ func (l *Log) align(p peer) bool {
 		return false
 	}
 	if a.relation == Same && a.hold(x, y) {
+		a.unrelatedAt = math.Inf(1)
 		return true
 	}
 	// Receivers' clocks mostly agree, and then a difference in arrival is only lateness.
@@ -103,10 +108,10 @@ func (l *Log) align(p peer) bool {
 	if found.relation == Unknown {
 		return false
 	}
-	if a.relation != Unrelated {
-		a.unrelatedAt = reached
+	// A fit may be chance until it has held, so it does not yet end a run of unrelated rounds.
+	if a.fit = found; a.relation == Unrelated {
+		a.unrelatedAt = min(a.unrelatedAt, reached)
 	}
-	a.fit = found
 	return true
 }
 

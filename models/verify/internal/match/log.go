@@ -22,6 +22,9 @@ const (
 	patience = 1.0
 )
 
+// Simultaneous is how far apart, in seconds, a receiver's frames must be to be of two transmissions.
+const Simultaneous = finest
+
 // A Line names a run of frames that may be one sender's, across breaks in their track.
 type Line uint64
 
@@ -92,6 +95,11 @@ func (l *Log) Add(frame Frame, behind float64) (clash bool) {
 	} else if len(l.frames) == cap(l.frames) || len(l.frames) == mostKept {
 		l.trim()
 	}
+	if frame.Own && l.owned && frame.At-l.ownAt > 2*reach {
+		for _, p := range l.peers {
+			clash = p.takesTurns(l.ownAt, frame.At) || clash
+		}
+	}
 	place := len(l.frames)
 	for place > 0 && l.frames[place-1].At > frame.At {
 		place--
@@ -103,6 +111,19 @@ func (l *Log) Add(frame Frame, behind float64) (clash bool) {
 		clash = l.align(p) && p.clashes() || clash
 	}
 	return clash
+}
+
+// takesTurns takes a pause in the device's frames here, and reports whether it is the second of late that the peer
+// filled. Senders that are slow, or keep to each other's pauses, leave no sample to judge, and a handover happens once.
+func (p peer) takesTurns(from, until float64) bool {
+	if p.relation >= Plausible || (view{p.Log, true}).count(p.there(from+reach), p.there(until-reach)) == 0 {
+		return false
+	}
+	last := p.filledAt
+	if p.filledAt = until; p.sign < 0 {
+		p.filledAt = p.there(until)
+	}
+	return p.filledAt-last <= longestSpan
 }
 
 func (l *Log) own(at float64) {

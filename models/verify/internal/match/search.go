@@ -19,6 +19,8 @@ const (
 	fewestSample = 8
 	// fewestTurns is how often two senders must alternate to be on the air together.
 	fewestTurns = 3
+	// mostVotes of one frame bound the cost of a search. Past 160 frames a second, that shortens the reach of those without a number.
+	mostVotes = 96
 )
 
 // search looks for the skew near a guess.
@@ -75,9 +77,19 @@ type vote struct {
 
 func (s sample) votes() (votes []vote) {
 	for i, f := range s.frames {
-		for _, g := range s.other.between(f.At-reach, f.At+reach) {
-			if s.other.shows(&g) && !g.Sequence.Contradicts(f.Sequence) {
-				votes = append(votes, vote{g.At - f.At, i, g.Sequence.Known && f.Sequence.Known})
+		others, numbers := s.other.between(f.At-reach, f.At+reach), 0
+		middle := s.other.before(f.At) - s.other.before(f.At-reach)
+		for place := range others {
+			g := &others[place]
+			if !s.other.shows(g) || g.Sequence.Contradicts(f.Sequence) {
+				continue
+			}
+			numbered := g.Sequence.Known && f.Sequence.Known
+			if numbered {
+				numbers++
+			}
+			if max(place-middle, middle-place) <= mostVotes/2 || numbered && numbers <= mostVotes/2 {
+				votes = append(votes, vote{g.At - f.At, i, numbered})
 			}
 		}
 	}
