@@ -102,7 +102,7 @@ func TestNothingAcknowledgedIsLostToSIGKILL(t *testing.T) {
 			}
 		}
 		wantWholeFrames(t, u, location)
-		rescued, halfSent := storetest.Count(t, location, "river_job WHERE attempt > 1"), storetest.Count(t, location, "uploads WHERE device IS NULL")
+		rescued, halfSent := storetest.Count(t, location, "jobs WHERE attempts > 1"), storetest.Count(t, location, "uploads WHERE device IS NULL")
 		t.Logf("%d kills: %d enrolments acknowledged, %d cut off in mid-write, %d jobs rescued", kills, len(enrolled)+len(enrolledLarge), halfSent, rescued)
 		if rescued == 0 {
 			t.Error("no kill fell on a running job")
@@ -119,10 +119,8 @@ func wantWholeFrames(t *testing.T, u *user, location store.Location) {
 	devices, err := copied.Devices(t.Context(), "", 10_000)
 	wantNoError(t, err)
 	for _, device := range devices {
-		packed, err := copied.Frames(t.Context(), device.Key)
-		wantNoError(t, err)
-		if enrolment, err := packed.Unpack(); err != nil || len(enrolment.Frames) != int(device.Frames) {
-			t.Errorf("%s has %d of its %d frames: %v", device.Id, len(enrolment.Frames), device.Frames, err)
+		if frames := len(storetest.Enrolment(t, copied, device.Key).Frames); frames != int(device.Frames) {
+			t.Errorf("%s has %d of its %d frames", device.Id, frames, device.Frames)
 		}
 	}
 }

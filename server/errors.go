@@ -25,6 +25,20 @@ var (
 	errFault    = apierror.New(apierror.Internal, "the server met a fault; its log has the cause")
 )
 
+var storeReasons = map[store.Kind]apierror.Reason{
+	store.Invalid:       apierror.InvalidRequest,
+	store.WrongRadio:    apierror.InvalidFrame,
+	store.NoDevice:      apierror.UnknownDevice,
+	store.NotFound:      apierror.NotFound,
+	store.Exists:        apierror.AlreadyExists,
+	store.Revoked:       apierror.Revoked,
+	store.HolderChanged: apierror.AnchorRefused,
+	store.OverLimit:     apierror.LimitExceeded,
+	store.QueueFull:     apierror.Overloaded,
+	store.Ended:         apierror.Cancelled,
+	store.Damaged:       apierror.CorruptModel,
+}
+
 func stopped(code codes.Code, message string) error {
 	return apierror.FromProto(&phyauthv1.Error{Code: uint32(code), Reason: apierror.Cancelled, Message: message})
 }
@@ -33,7 +47,10 @@ func stopped(code codes.Code, message string) error {
 func (s *Server) public(err error) error {
 	if failure, ok := errors.AsType[store.Failure](err); ok {
 		s.faults.log(failure)
-		return failure.GRPCStatus().Err()
+		return apierror.New(apierror.StorageUnavailable, "the database is unavailable: %s; retry once it runs and its disk has room", failure.Summary())
+	}
+	if refusal, ok := errors.AsType[store.Refusal](err); ok {
+		return apierror.New(storeReasons[refusal.Kind], "%s", refusal.Message)
 	}
 	switch _, isStatus := status.FromError(err); {
 	case isStatus:

@@ -74,8 +74,7 @@ func TestOutdatedModelsAreRebuiltWithNothingLost(t *testing.T) {
 		database := must(store.Open(t.Context(), location))
 		check(t, database.QueueRebuilds(t.Context()))
 		check(t, database.Close())
-		storetest.Exec(t, location, `UPDATE jobs SET state = 2 WHERE finish_time = 0`)
-		storetest.Exec(t, location, `UPDATE river_job SET state = 'running', attempt = 1, attempted_at = '2021-01-01 00:00:00'`)
+		storetest.Exec(t, location, `UPDATE jobs SET state = 2, attempts = 1, lease_end = 1 WHERE finish_time = 0`)
 
 		r = start(t, location, trainingApart)
 		for device, probe := range probes {

@@ -112,3 +112,15 @@ func TestPlaintextIsServedOnLoopbackOnly(t *testing.T) {
 type everywhere struct{ net.Listener }
 
 func (everywhere) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 7450} }
+
+func TestAReplicaNoticesThatItsRevisionsWereUsedAgain(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, location store.Location) {
+		r := start(t, location)
+		r.enrolBriefly(t, "bob", "lost")
+		// A failover loses the last enrolment, and other writes take its revisions before the next poll.
+		storetest.Exec(t, location, `BEGIN; UPDATE counters SET revision = revision + 1; UPDATE revision_times SET write_time = write_time + 1;
+			DELETE FROM devices WHERE name = 'lost'; UPDATE devices SET revoked = TRUE; COMMIT`)
+		eventually(t, "the enrolment to go", func() bool { return errorOf(r.Resolve(t.Context(), "lost", "")) != nil })
+		r.wantStanding(t, "bob", phyauthv1.StandingReason_STANDING_REASON_REVOKED)
+	})
+}

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/server/access"
 	"github.com/phyauth/phyauth/server/audit"
 	"github.com/phyauth/phyauth/server/registry"
@@ -91,7 +92,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.guard = access.New(access.Config{TLS: config.TLS, Limits: config.Limits, Refused: s.noteRefusal})
 	s.trainer = training.New(training.Config{
-		Store: database, Logger: config.Logger, Command: config.TrainingCommand, Ended: s.noteJobEnd,
+		Store: database, Logger: config.Logger, Command: config.TrainingCommand, Public: s.public, Ended: s.noteJobEnd,
 		Serving: func() bool { return s.registry.Busy() },
 	})
 	s.registry, err = registry.Open(ctx, registry.Config{
@@ -137,21 +138,20 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 		return nil
 	})
 	tasks.Go(func() error { s.registry.Run(drained); return nil })
-	tasks.Go(func() error {
-		s.repeat(stopping, 10*time.Minute, s.store.DropAbandonedUploads, "abandoned enrolments cannot be removed")
-		return nil
-	})
-	tasks.Go(func() error {
-		s.repeat(stopping, 5*time.Second, s.store.EraseDeleted, "the bytes of deleted devices cannot be overwritten")
-		return nil
-	})
 	tasks.Go(func() error { s.audit.Run(drained); return nil })
+	repeat := func(interval time.Duration, task func(context.Context) error, warning string) {
+		attempt := func() {
+			if err := task(stopping); err != nil && stopping.Err() == nil {
+				s.config.Logger.Warn(warning, slog.Any("error", err))
+			}
+		}
+		tasks.Go(func() error { attempt(); periodic.Run(stopping, interval, attempt); return nil })
+	}
+	repeat(10*time.Minute, s.store.DropAbandonedUploads, "abandoned enrolments cannot be removed")
+	repeat(5*time.Second, s.store.EraseDeleted, "the bytes of deleted devices cannot be overwritten")
 	if s.config.Workers > 0 {
-		tasks.Go(func() error { return s.trainer.Run(stopping, s.config.Workers) })
-		tasks.Go(func() error {
-			s.repeat(stopping, time.Second, s.queueRebuilds, "outdated models cannot be queued for rebuilding")
-			return nil
-		})
+		tasks.Go(func() error { s.trainer.Run(stopping, s.config.Workers); return nil })
+		repeat(time.Second, s.queueRebuilds, "outdated models cannot be queued for rebuilding")
 	}
 	if s.config.Metrics != nil {
 		tasks.Go(func() error { return s.metrics.Serve(drained, s.config.Metrics) })
@@ -203,19 +203,6 @@ func (s *Server) setHealth(healthy bool) {
 	}
 	for _, service := range []string{"", phyauthv1.AuthService_ServiceDesc.ServiceName, phyauthv1.RegistryService_ServiceDesc.ServiceName} {
 		s.health.SetServingStatus(service, status)
-	}
-}
-
-// repeat does a chore now and at each interval, until ctx ends. Its failures are only logged.
-func (s *Server) repeat(ctx context.Context, interval time.Duration, chore func(context.Context) error, warning string) {
-	for ticks := time.Tick(interval); ctx.Err() == nil; {
-		if err := chore(ctx); err != nil && ctx.Err() == nil {
-			s.config.Logger.Warn(warning, slog.Any("error", err))
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-		}
 	}
 }
 

@@ -98,7 +98,7 @@ func readProbes(t *testing.T, location store.Location) map[string]verify.Enrolme
 	probes := map[string]verify.Enrolment{}
 	for _, device := range storedDevices {
 		probe := must(database.Devices(t.Context(), device, 1))[0] // the next name
-		probes[device] = must(must(database.Frames(t.Context(), probe.Key)).Unpack())
+		probes[device] = storetest.Enrolment(t, database, probe.Key)
 	}
 	return probes
 }

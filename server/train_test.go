@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -204,4 +205,55 @@ func TestUEsAreTiedToTheirSharedNetwork(t *testing.T) {
 	for _, device := range []string{"bob", "carol"} {
 		wantSame(t, r.replay(t, device, smallCell(t, 3)[:1])[0].ModelVersion, 1)
 	}
+}
+
+func TestAnUnsuitableUEIsNamedAndFailsNoOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("trains a network")
+	}
+	small := func(seed uint64, blocks string) []csi.Frame {
+		return draw(t, "nr-cell", seed, scenario.Settings{"enrolment": "0.6", "impostors": "1", "rows": "1", "columns": "2", "blocks": blocks}).Enroll
+	}
+	for recipe, drawn := range map[phyauthv1.Recipe][][]csi.Frame{
+		phyauthv1.Recipe_RECIPE_DEFAULT: {smallCell(t, 1), smallCell(t, 2), smallCell(t, 3)},
+		paper:                           {small(1, "24"), small(2, "24"), small(3, "24"), small(4, "16")},
+	} {
+		location := store.Location{Dir: t.TempDir()}
+		r, split := start(t, location, trainingApart), drawn[2][:30]
+		for i := range split[:15] {
+			split[i].Receiver = "another"
+		}
+		must(r.Enroll(t.Context(), phyauth.Enrolment{Device: "damaged", Frames: drawn[0]}))
+		storetest.Exec(t, location, `UPDATE enrolled_frames SET checksum = 0`)
+		want := map[string]string{"damaged": "checksum", "split": "there are 15"}
+		devices := map[string][]csi.Frame{"bob": drawn[0], "carol": drawn[1], "split": split}
+		if recipe == paper {
+			devices["other grid"], want["other grid"] = drawn[3], "do not suit"
+		}
+		for name, frames := range devices {
+			must(r.Enroll(t.Context(), phyauth.Enrolment{Device: name, Frames: frames}))
+		}
+		must(r.Train(t.Context(), phyauth.Training{Shared: true, Recipe: recipe}))
+		skipped := all(t, r.Jobs(t.Context()))[0].Skipped
+		wantSame(t, len(skipped), len(want))
+		for _, device := range all(t, r.Devices(t.Context())) {
+			if cause := want[device.Id]; !strings.Contains(skipped[device.Id], cause) || (device.ModelVersion == 1) != (cause == "") {
+				t.Errorf("%v: %s has version %d, and was skipped for %q", recipe, device.Id, device.ModelVersion, skipped[device.Id])
+			}
+		}
+	}
+}
+
+func TestARunningJobEndsWithItsDevice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it enrols 20,000 frames")
+	}
+	r, long := startFresh(t, trainingApart), slices.Repeat(stillCase(t).Enroll, 100)
+	for device, end := range map[string]func(*testing.T, string){"revoked": r.revoke, "deleted": r.delete} {
+		must(r.Enroll(t.Context(), phyauth.Enrolment{Device: device, Frames: long}))
+		startLongJob(t, r.Client, device)
+		end(t, device)
+		enrolAndTrain(t, r.Client, "after the "+device, long[:100]) // by the only worker
+	}
+	wantSame(t, len(r.models(t, "revoked")), 0)
 }

@@ -12,7 +12,7 @@ func TestItLinksNoModelOrServerCode(t *testing.T) {
 	if err != nil || !strings.Contains(string(imports), "clients/capture/forward") {
 		t.Fatalf("%v\n%s", err, imports)
 	}
-	heavy := regexp.MustCompile(`(?m)^.*(phyauth/phyauth/(models|server|simulator|experiments)|gorgonia|gonum|sqlite|pgx|riverqueue|excelize).*$`)
+	heavy := regexp.MustCompile(`(?m)^.*(phyauth/phyauth/(models|server|simulator|experiments)|gorgonia|gonum|sqlite|pgx|excelize).*$`)
 	if found := heavy.FindAllString(string(imports), -1); len(found) > 0 {
 		t.Errorf("it imports %q", found)
 	}

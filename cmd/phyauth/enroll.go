@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
@@ -200,5 +202,8 @@ func (f trainingFlags) train(ctx context.Context, client *phyauth.Client, device
 		return err
 	}
 	trained.Print(model)
+	for _, ue := range slices.Sorted(maps.Keys(job.GetSkipped())) {
+		fmt.Printf("Skipped %s: %s\n", terminal.Text(ue), terminal.Text(job.GetSkipped()[ue]))
+	}
 	return nil
 }

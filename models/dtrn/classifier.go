@@ -1,6 +1,7 @@
 package dtrn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -94,6 +95,17 @@ type classData struct {
 	training, heldOut [][]csi.Frame
 }
 
+// CheckClass returns why one UE's frames cannot be learned beside the others.
+func CheckClass(frames, others []csi.Frame) error {
+	all := slices.Concat(others, frames)
+	_, err := gridOf(all)
+	return cmp.Or(err, checkImageSize(all), checkEnrolment(usable(frames)))
+}
+
+func usable(frames []csi.Frame) []csi.Frame {
+	return slices.DeleteFunc(slices.Clone(frames), func(f csi.Frame) bool { _, ok := unitGain(f.IQ); return !ok })
+}
+
 func newClassData(rng *rand.Rand, ues [][]csi.Frame, malicious []csi.Frame) (*classData, error) {
 	if len(ues) == 0 {
 		return nil, fmt.Errorf("%w: there is no UE", ErrTooFewFrames)
@@ -112,7 +124,7 @@ func newClassData(rng *rand.Rand, ues [][]csi.Frame, malicious []csi.Frame) (*cl
 	}
 	d, heldOutEach := &classData{delayTransform: delayTransformOf(g)}, max(4, heldOutFrames/(len(ues)+1))
 	for _, frames := range classes {
-		frames = slices.DeleteFunc(slices.Clone(frames), func(f csi.Frame) bool { _, ok := unitGain(f.IQ); return !ok })
+		frames = usable(frames)
 		if err := checkEnrolment(frames); err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/phyauth/phyauth/api/csi"
@@ -63,9 +64,9 @@ func UnmarshalNetwork(blob []byte) (*Network, error) {
 	return n, nil
 }
 
-// TrainShared trains the shared network on a deployment's 5G devices, and returns it with a new
-// model for each. Under the default recipe it tunes Options.Network, and fails with
-// [ErrCheckFailed] if that does better on held-out frames than the result.
+// TrainShared trains the shared network on those of a deployment's 5G devices that suit it. Under the default recipe it
+// tunes Options.Network, and fails with [ErrCheckFailed] if that does better on held-out frames than the result; [Train] then
+// calibrates each device. Under the paper's it also returns a model for each, which is nil for one that was skipped.
 func TrainShared(ctx context.Context, enrolments []Enrolment, options Options) (*Network, []*Model, error) {
 	options, err := options.withDefaults()
 	if err != nil {
@@ -74,37 +75,70 @@ func TrainShared(ctx context.Context, enrolments []Enrolment, options Options) (
 	var (
 		ues       [][]csi.Frame
 		malicious []csi.Frame
-		lessons   = make([][]*lesson, len(enrolments))
+		lessons   = suitedLessons(enrolments, options)
 	)
 	for i, enrolment := range enrolments {
-		if lessons[i], err = enrolment.lessons(); err != nil {
-			return nil, nil, err
-		}
 		for _, taught := range lessons[i] {
 			if taught.grid.IsArray() {
 				taught.class, ues = len(ues), append(ues, taught.all)
 			}
 		}
-		malicious = append(malicious, enrolment.Malicious...)
+		if lessons[i] != nil {
+			malicious = append(malicious, enrolment.Malicious...)
+		}
 	}
 	if len(ues) == 0 {
-		return nil, nil, fmt.Errorf("%w: the shared network learns from complex 5G frames, and there are none; enrol a UE", ErrTooFewFrames)
+		return nil, nil, fmt.Errorf("%w: the shared network needs %d complex 5G frames of one layout at one receiver, and no UE has them; enrol one",
+			ErrTooFewFrames, MinFrames)
 	}
-	if options.Recipe == PaperRecipe {
-		options.Network, err = trainClassifier(ctx, ues, malicious, options)
-	} else {
-		options.Network, err = options.Network.orShipped().tune(ctx, ues, options)
+	if options.Recipe == DefaultRecipe {
+		network, err := options.Network.orShipped().tune(ctx, ues, options)
+		return network, nil, err
 	}
-	if err != nil {
+	if options.Network, err = trainClassifier(ctx, ues, malicious, options); err != nil {
 		return nil, nil, err
 	}
 	models := make([]*Model, len(enrolments))
 	for i, enrolment := range enrolments {
-		if models[i], err = enrolment.learn(ctx, lessons[i], options); err != nil {
-			return nil, nil, err
+		if lessons[i] != nil {
+			if models[i], err = enrolment.learn(ctx, lessons[i], options); err != nil {
+				options.Skipped(i, err)
+			}
 		}
 	}
-	return options.Network, models, nil
+	return options.Network, models, ctx.Err()
+}
+
+// suitedLessons returns each enrolment's, or none for one that is skipped. The paper's network
+// knows one grid, which is taken to be the commonest.
+func suitedLessons(enrolments []Enrolment, options Options) [][]*lesson {
+	lessons, errs := make([][]*lesson, len(enrolments)), make([]error, len(enrolments))
+	votes, most, commonest := map[string]int{}, 0, []csi.Frame(nil)
+	for i, enrolment := range enrolments {
+		if lessons[i], errs[i] = enrolment.lessons(); errs[i] == nil && options.Recipe == PaperRecipe && lessons[i][0].grid.IsArray() {
+			grid := fmt.Sprint(lessons[i][0].grid)
+			if votes[grid]++; votes[grid] > most {
+				most, commonest = votes[grid], lessons[i][0].all[:1]
+			}
+		}
+	}
+	for i, err := range errs {
+		for _, taught := range lessons[i] {
+			switch {
+			case err != nil || !taught.grid.IsArray():
+			case options.Recipe == PaperRecipe:
+				err = fromDTRN(dtrn.CheckClass(taught.all, slices.Concat(commonest, enrolments[i].Malicious)))
+			default:
+				_, err = dtrn.NewClaim(taught.all[:len(taught.all)/2])
+				err = fromDTRN(err)
+			}
+		}
+		if err != nil {
+			lessons[i] = nil
+			options.Skipped(i, err)
+		}
+	}
+	return lessons
 }
 
 func (n *Network) tune(ctx context.Context, ues [][]csi.Frame, options Options) (*Network, error) {

@@ -67,6 +67,8 @@ type Options struct {
 	Brief bool
 	// Progress, if set, is called after each epoch.
 	Progress func(Progress)
+	// Skipped, if set, hears why [TrainShared] leaves an enrolment out.
+	Skipped func(enrolment int, cause error)
 }
 
 // Progress is how far the training of a network has come.
@@ -77,6 +79,9 @@ type Progress struct {
 
 func (o Options) withDefaults() (Options, error) {
 	o.Recipe, o.Percentile = cmp.Or(o.Recipe, DefaultRecipe), cmp.Or(o.Percentile, defaultPercentile)
+	if o.Skipped == nil {
+		o.Skipped = func(int, error) {}
+	}
 	if o.Scorer == nil {
 		o.Scorer = track.Shipped()
 	}

@@ -23,7 +23,7 @@ var errNotCurrent = store.Failure{Cause: errors.New("it has not answered within 
 
 // follower knows how current the registry is.
 type follower struct {
-	revision int64 // only polls touch it, and they take turns
+	position store.Position // only polls touch it, and they take turns
 	leaseEnd atomic.Pointer[time.Time]
 	failure  atomic.Pointer[error] // of the last poll
 	next     atomic.Pointer[round]
@@ -45,13 +45,13 @@ func (f *follower) init() {
 func (r *Registry) poll(ctx context.Context) error {
 	f := &r.follower
 	leaseEnd := time.Now().Add(lease)
-	changes, err := r.config.Store.Changes(ctx, f.revision)
+	changes, err := r.config.Store.Changes(ctx, f.position)
 	if err != nil {
 		return err
 	}
-	if changes.Revision != f.revision {
-		r.apply(changes, f.revision == 0)
-		f.revision = changes.Revision
+	if changes.Position != f.position {
+		r.apply(changes, f.position.Revision == 0)
+		f.position = changes.Position
 	}
 	f.leaseEnd.Store(&leaseEnd)
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/server/store"
 )
 
@@ -17,7 +18,7 @@ const (
 
 // harvest stores the sessions' anchored frames, starting with those that have waited longest.
 func (r *Registry) harvest(ctx context.Context) {
-	every(ctx, harvestInterval, func() {
+	periodic.Run(ctx, harvestInterval, func() {
 		waits := r.cache.survey()
 		slices.SortFunc(waits, func(a, b resident) int { return a.harvested.Compare(b.harvested) })
 		var batches []store.AnchoredFrames

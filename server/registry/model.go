@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/server/store"
 )
@@ -78,7 +77,7 @@ func (d *Device) readUnlessCorrupt(ctx context.Context, version uint32) (*verify
 		return nil, d.corruption.err
 	}
 	model, err := d.readModel(ctx, version)
-	if apierror.ReasonOf(err) == apierror.CorruptModel {
+	if store.KindOf(err) == store.Damaged {
 		d.corruption = corruption{err: err, version: version, until: time.Now().Add(corruptionPause)}
 	}
 	return model, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/models/verify"
 )
 
@@ -84,7 +85,7 @@ func (d *Device) standingAt(now time.Time) Standing {
 // sweep notices what happens to devices while no one calls: standings lapse, sessions grow, and
 // deleted devices can be freed.
 func (r *Registry) sweep(ctx context.Context) {
-	every(ctx, sweepInterval, func() {
+	periodic.Run(ctx, sweepInterval, func() {
 		for _, device := range r.cache.devices() {
 			device.ifIdle(func() {
 				device.standing(time.Now())
@@ -105,17 +106,6 @@ func (d *Device) ifIdle(work func()) {
 	if d.mutex.TryLock() {
 		defer d.mutex.Unlock()
 		work()
-	}
-}
-
-func every(ctx context.Context, interval time.Duration, work func()) {
-	for ticks := time.Tick(interval); ; {
-		select {
-		case <-ticks:
-			work()
-		case <-ctx.Done():
-			return
-		}
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/alias"
-	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 )
 
@@ -88,7 +87,7 @@ func (s *Store) AddAlias(ctx context.Context, key DeviceKey, name Name, ttl time
 			return Device{}, err
 		}
 		if len(device.Aliases) > MaxAliases {
-			return Device{}, apierror.New(apierror.LimitExceeded, "device %q has %d aliases, which is the limit; remove one first", device.Id, MaxAliases)
+			return Device{}, refuse(OverLimit, "device %q has %d aliases, which is the limit; remove one first", device.Id, MaxAliases)
 		}
 		return device, tx.touch(key)
 	})
@@ -102,7 +101,7 @@ func (tx *transaction) freeAlias(key DeviceKey, name Name) error {
 	}
 	if owner != 0 && owner != key {
 		if !alias.IsRNTI(name.Text) {
-			return apierror.New(apierror.AlreadyExists, "%q already names another device; remove it there first", name.Text)
+			return refuse(Exists, "%q already names another device; remove it there first", name.Text)
 		}
 		if err := tx.touch(owner); err != nil {
 			return err
@@ -112,13 +111,13 @@ func (tx *transaction) freeAlias(key DeviceKey, name Name) error {
 		name.Text, name.Receiver, key, tx.now)
 }
 
-// RemoveAlias takes a name from a device. It is NOT_FOUND if the device lacks that alias.
+// RemoveAlias takes a name from a device. It is [NotFound] if the device lacks that alias.
 func (s *Store) RemoveAlias(ctx context.Context, key DeviceKey, name Name) (Device, error) {
 	return change(ctx, s, func(tx *transaction) (Device, error) {
 		if err := tx.touch(key); err != nil {
 			return Device{}, err
 		}
-		missing := apierror.New(apierror.NotFound, "the device has no alias %q; GetDevice lists those that it has", name.Text)
+		missing := refuse(NotFound, "the device has no alias %q; GetDevice lists those that it has", name.Text)
 		if err := tx.execOr(missing, `DELETE FROM aliases WHERE name = $1 AND receiver = $2 AND device = $3`, name.Text, name.Receiver, key); err != nil {
 			return Device{}, err
 		}

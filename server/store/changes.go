@@ -2,11 +2,17 @@ package store
 
 import "context"
 
-// Changes is what has happened since a revision.
+// keptRevisions is how far a follower may fall behind before it must read everything again.
+const keptRevisions = 1 << 16
+
+// Position is a point in a database's history. After a failover a revision may be used again, but not at the same time.
+type Position struct{ Revision, Time int64 }
+
+// Changes is what has happened since a position.
 type Changes struct {
-	// Revision is the one to ask from next time.
-	Revision int64
-	// Rewound is set if the database is older than the revision asked from, as after a restore.
+	// Position is the one to ask from next time.
+	Position
+	// Rewound is set if the position asked from is not in the database's history, as after a restore.
 	// The rest then describes everything.
 	Rewound bool
 	// Devices are the new and changed ones, as they now are.
@@ -16,14 +22,18 @@ type Changes struct {
 	RevokedCertificates []string
 }
 
-// Changes returns what has changed since a revision; since zero, everything. Revisions commit in
+// Changes returns what has changed since a position; since zero, everything. Revisions commit in
 // order, so a follower that asks again and again misses nothing.
-func (s *Store) Changes(ctx context.Context, since int64) (Changes, error) {
+func (s *Store) Changes(ctx context.Context, from Position) (Changes, error) {
 	return fetch(ctx, s, func(tx *transaction) (changes Changes, err error) {
-		if err := tx.row(`SELECT revision FROM counters`).Scan(&changes.Revision); err != nil || changes.Revision == since {
+		since, sinceTime := from.Revision, int64(0)
+		err = tx.row(`SELECT revision, COALESCE((SELECT write_time FROM revision_times WHERE slot = revision % $1), 0),
+			COALESCE((SELECT write_time FROM revision_times WHERE slot = $2), 0) FROM counters`, keptRevisions, since%keptRevisions).
+			Scan(&changes.Revision, &changes.Time, &sinceTime)
+		if err != nil || changes.Position == from {
 			return changes, err
 		}
-		if changes.Revision < since {
+		if since != 0 && (changes.Revision < since || sinceTime != from.Time) {
 			changes.Rewound, since = true, 0
 		}
 		if changes.Devices, err = tx.devices(`WHERE d.revision > $1`, since); err != nil {

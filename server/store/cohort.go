@@ -1,9 +1,7 @@
 package store
 
 import (
-	"context"
 	"database/sql"
-	"errors"
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
@@ -16,56 +14,43 @@ const (
 	maxCohortBytes = 2 * maxSampleBytes
 )
 
-var errCohortFull = errors.New("the cohort is full")
-
-// Cohort returns samples of the other senders on a device's links, its busiest link first: those that it
+// cohort finds samples of the other senders on a device's links, its busiest link first: those that it
 // enrolled with, and the devices that enrolled there last. Its cost does not depend on how many there are.
-func (s *Store) Cohort(ctx context.Context, key DeviceKey) ([]Chunk, error) {
-	return fetch(ctx, s, func(tx *transaction) (cohort []Chunk, err error) {
-		links, err := collect(tx, scanValue[link], `SELECT link FROM samples WHERE device = $1 AND sender = $2 ORDER BY frames DESC, link LIMIT $3`,
-			key, itself, maxCohortLinks)
-		size := 0
-		join := func(rows *sql.Rows) error {
-			member, err := scanChunk(rows)
-			if size += len(member.Data); size > maxCohortBytes {
-				return errCohortFull
-			}
-			cohort = append(cohort, member)
-			return err
+func (tx *transaction) cohort(key DeviceKey) (cohort []chunkKey, err error) {
+	links, err := collect(tx, scanValue[link], `SELECT link FROM samples WHERE device = $1 AND sender = $2 ORDER BY frames DESC, link LIMIT $3`,
+		key, itself, maxCohortLinks)
+	var total int64
+	join := func(rows *sql.Rows) error {
+		var device, sender, size int64
+		err := rows.Scan(&device, &sender, &size)
+		if total += size; total <= maxCohortBytes {
+			cohort = append(cohort, chunkKey{CohortChunk, []any{device, links[0], sender}})
 		}
-		for ; err == nil && len(links) > 0; links = links[1:] {
-			err = tx.each(join, `SELECT checksum, data FROM samples WHERE device = $1 AND link = $2 AND sender <> $3 ORDER BY sender`, key, links[0], itself)
-			if err == nil {
-				err = tx.each(join, `SELECT checksum, data FROM samples WHERE link = $1 AND sender = $2 AND device <> $3 ORDER BY device DESC LIMIT $4`,
-					links[0], itself, key, track.MostMembers)
-			}
+		return err
+	}
+	const samples = `SELECT device, sender, LENGTH(data) FROM samples WHERE `
+	for ; err == nil && len(links) > 0; links = links[1:] {
+		err = tx.each(join, samples+`device = $1 AND link = $2 AND sender <> $3 ORDER BY sender`, key, links[0], itself)
+		if err == nil {
+			err = tx.each(join, samples+`link = $1 AND sender = $2 AND device <> $3 ORDER BY device DESC LIMIT $4`, links[0], itself, key, track.MostMembers)
 		}
-		if errors.Is(err, errCohortFull) {
-			return cohort, nil
-		}
-		return cohort, err
-	})
+	}
+	return cohort, err
 }
 
-// unpackCohort counts a sender once, though it may be both enrolled and among a capture's others:
+// addMember counts a sender once, though it may be both enrolled and among a capture's others:
 // twice, it would look like two senders that the channel cannot tell apart.
-func unpackCohort(samples []Chunk) (members [][]csi.Frame) {
-	known := map[int64]bool{}
-	for _, chunk := range samples {
-		frames := chunk.intactFrames()
-		hashes := make([]int64, len(frames))
-		for i := range frames {
-			hashes[i] = hashValues(&frames[i])
-		}
-		if len(frames) == 0 || slices.ContainsFunc(hashes, func(hash int64) bool { return known[hash] }) {
-			continue
-		}
-		for _, hash := range hashes {
-			known[hash] = true
-		}
-		members = append(members, frames)
+func (u *Unpacker) addMember(frames []csi.Frame) {
+	if len(frames) == 0 || slices.ContainsFunc(frames, func(f csi.Frame) bool { return u.cohortHashes[hashValues(&f)] }) {
+		return
 	}
-	return members
+	if u.cohortHashes == nil {
+		u.cohortHashes = map[int64]bool{}
+	}
+	for i := range frames {
+		u.cohortHashes[hashValues(&frames[i])] = true
+	}
+	u.Others = append(u.Others, frames)
 }
 
 func hashValues(frame *csi.Frame) int64 {

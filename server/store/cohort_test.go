@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/track"
 	"github.com/phyauth/phyauth/server/store"
@@ -13,7 +12,7 @@ import (
 )
 
 func (f fixture) cohort(key store.DeviceKey) [][]csi.Frame {
-	return must(store.PackedFrames{Others: must(f.Cohort(f.t.Context(), key))}.Unpack()).Others
+	return f.frames(key).Others
 }
 
 func (f fixture) enrolWith(name string, own []csi.Frame, others ...[]csi.Frame) store.DeviceKey {
@@ -74,8 +73,8 @@ func TestTooManyOthersAreRefused(t *testing.T) {
 		if err := upload.AddOther(&frame); i < store.MaxSamples {
 			check(t, err)
 		} else {
-			wantReason(t, err, apierror.LimitExceeded)
+			wantRefusal(t, err, store.OverLimit)
 		}
 	}
-	wantReason(t, errorOf(upload.Commit(t.Context())), apierror.InvalidRequest) // others alone make no device
+	wantRefusal(t, errorOf(upload.Commit(t.Context())), store.Invalid) // others alone make no device
 }

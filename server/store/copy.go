@@ -16,6 +16,7 @@ var copiedTables = []struct {
 	since      int64
 }{
 	{name: "counters"},
+	{name: "revision_times", since: leaseSchema},
 	{name: "devices"},
 	{name: "deleted_devices"},
 	{name: "aliases"},
@@ -36,7 +37,7 @@ var copiedTables = []struct {
 var ErrNotEmpty = errors.New("the target database already holds data; choose an empty one")
 
 // Copy copies one moment of a database, which servers may be using, into an empty one of either
-// kind: all of it or nothing. Unfinished jobs are queued again there.
+// kind: all of it or nothing. Unfinished jobs run again there.
 func Copy(ctx context.Context, from, to Location) error {
 	source := &Store{}
 	defer source.Close()
@@ -58,7 +59,7 @@ func Copy(ctx context.Context, from, to Location) error {
 		if err != nil {
 			return err
 		}
-		err = transact(ctx, target.writer, nil, func(out *transaction) error { return target.fill(out, in, schema) })
+		err = transact(ctx, target.writer, writing, func(out *transaction) error { return fill(out, in, schema) })
 		if err == nil && !target.postgres {
 			// In WAL mode, which a server turns on again, even a reader must be able to write to the folder.
 			_, err = target.writer.ExecContext(ctx, `PRAGMA journal_mode = DELETE`)
@@ -67,9 +68,16 @@ func Copy(ctx context.Context, from, to Location) error {
 	})
 }
 
-func (s *Store) fill(out, in *transaction, schema int64) error {
+func fill(out, in *transaction, schema int64) error {
 	err := out.execOr(ErrNotEmpty, `DELETE FROM counters WHERE last_job = 0 AND last_event = 0 AND NOT EXISTS
 		(SELECT revision FROM devices UNION ALL SELECT revision FROM revoked_certificates UNION ALL SELECT version FROM networks)`)
+	if err != nil {
+		return err
+	}
+	reached, err := out.schema()
+	if err == nil && reached >= leaseSchema {
+		err = out.exec(`DELETE FROM revision_times`)
+	}
 	if err != nil {
 		return err
 	}
@@ -82,23 +90,7 @@ func (s *Store) fill(out, in *transaction, schema int64) error {
 		}
 	}
 	// A server may have opened the empty target before, and no migration will then run on these rows.
-	reached, err := out.schema()
-	if err != nil {
-		return err
-	}
-	if err := out.backfill(schema, reached); err != nil {
-		return err
-	}
-	unfinished, err := collect(out, scanValue[int64], `SELECT id FROM jobs WHERE state <= $1 ORDER BY id`, running)
-	if err != nil {
-		return err
-	}
-	for _, id := range unfinished {
-		if err := s.enqueue(out, id); err != nil {
-			return err
-		}
-	}
-	return nil
+	return out.backfill(schema, reached)
 }
 
 func copyTable(out, in *transaction, table, condition string) error {

@@ -16,7 +16,7 @@ func TestCopyKnowsEveryTable(t *testing.T) {
 	defer s.Close()
 	tables, err := fetch(t.Context(), s, func(tx *transaction) ([]string, error) {
 		return collect(tx, scanValue[string], `SELECT name FROM sqlite_schema WHERE type = 'table'
-			AND name NOT LIKE 'river%' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%' ORDER BY name`)
+			AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%' ORDER BY name`)
 	})
 	var copied []string
 	for _, table := range copiedTables {

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"math/rand/v2"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 )
 
@@ -35,10 +34,10 @@ type Device struct {
 }
 
 // ErrDeleted is the error for a key whose device is gone.
-var ErrDeleted = apierror.New(apierror.UnknownDevice, "the device has been deleted; enrol it again")
+var ErrDeleted = refuse(NoDevice, "the device has been deleted; enrol it again")
 
 // ErrRevoked is the error for anything that would give a revoked device trust.
-var ErrRevoked = apierror.New(apierror.Revoked, "the device is revoked; reinstate it first")
+var ErrRevoked = refuse(Revoked, "the device is revoked; reinstate it first")
 
 // devices returns the devices that a clause on "devices d" selects, with their unexpired aliases.
 func (tx *transaction) devices(clause string, args ...any) ([]Device, error) {
@@ -94,11 +93,16 @@ func (tx *transaction) touch(key DeviceKey) error {
 	return tx.execOr(ErrDeleted, `UPDATE devices SET revision = $1 WHERE id = $2`, tx.revision, key)
 }
 
-// Revoke revokes a device. It also ends its sessions and forgets its anchored frames, since
+// Revoke revokes a device. It also ends its sessions and jobs, and forgets its anchored frames, since
 // whoever made the revocation necessary may have had them.
 func (s *Store) Revoke(ctx context.Context, key DeviceKey) (Device, error) {
 	return change(ctx, s, func(tx *transaction) (Device, error) {
-		err := tx.exec(`UPDATE devices SET revoked = TRUE, holder = $1, revision = $2 WHERE id = $3`, NewHolder(), tx.revision, key)
+		err := tx.exec(`UPDATE devices SET revoked = TRUE, holder = $1, revision = $2, revoked_revision = $2 WHERE id = $3`, NewHolder(), tx.revision, key)
+		if err == nil {
+			// Without its mark, a rebuild is queued again at once.
+			err = tx.exec(`UPDATE jobs SET state = $1, finish_time = $2, error_reason = $3, error_message = $4, rebuilds = 0 WHERE device = $5 AND finish_time = 0`,
+				failed, tx.now, int64(phyauthv1.ErrorReason_ERROR_REASON_REVOKED), "the device was revoked, so nothing changed; reinstate it, then train again", key)
+		}
 		if err != nil {
 			return Device{}, err
 		}
@@ -154,7 +158,7 @@ func (s *Store) NoteActivity(ctx context.Context, activities []Activity) error {
 }
 
 // ErrHolderChanged is the error of [Store.Hold] when another session, or a revocation, came first.
-var ErrHolderChanged = apierror.New(apierror.AnchorRefused,
+var ErrHolderChanged = refuse(HolderChanged,
 	"the device has just been anchored on another replica, or revoked; authenticate it again")
 
 // Hold passes a device from one holder to another.

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/server/audit"
 	"github.com/phyauth/phyauth/server/store"
@@ -41,10 +40,10 @@ func TestAliases(t *testing.T) {
 
 		check(t, add(bob, "AA-BB-CC-DD-EE-FF", "", 0))
 		check(t, add(bob, "aabb.ccdd.eeff", "", 0))
-		wantReason(t, add(carol, "aa:bb:cc:dd:ee:ff", "", 0), apierror.AlreadyExists)
-		wantReason(t, add(carol, "bob", "", 0), apierror.AlreadyExists)
-		wantReason(t, errorOf(f.BeginUpload(t.Context(), store.NewName("AABBCCDDEEFF", ""), false)), apierror.AlreadyExists)
-		wantReason(t, errorOf(f.RemoveAlias(t.Context(), carol, store.NewName("aabbccddeeff", ""))), apierror.NotFound)
+		wantRefusal(t, add(carol, "aa:bb:cc:dd:ee:ff", "", 0), store.Exists)
+		wantRefusal(t, add(carol, "bob", "", 0), store.Exists)
+		wantRefusal(t, errorOf(f.BeginUpload(t.Context(), store.NewName("AABBCCDDEEFF", ""), false)), store.Exists)
+		wantRefusal(t, errorOf(f.RemoveAlias(t.Context(), carol, store.NewName("aabbccddeeff", ""))), store.NotFound)
 
 		check(t, add(bob, "rnti-0x4601", "north", time.Hour))
 		check(t, add(bob, "rnti-0x4601", "south", time.Hour))
@@ -56,7 +55,7 @@ func TestAliases(t *testing.T) {
 		for i := count(carol); i < store.MaxAliases; i++ {
 			check(t, add(carol, fmt.Sprint("sae-", i), "", 0))
 		}
-		wantReason(t, add(carol, "one too many", "", 0), apierror.LimitExceeded)
+		wantRefusal(t, add(carol, "one too many", "", 0), store.OverLimit)
 		wantEqual(t, []int{count(bob), count(carol)}, []int{2, store.MaxAliases})
 	})
 }
@@ -65,11 +64,11 @@ func TestOneSessionHoldsADevice(t *testing.T) {
 	onBoth(t, func(t *testing.T, f fixture) {
 		bob, first, second := f.enrol("bob", csi.WiFi), store.NewHolder(), store.NewHolder()
 		check(t, f.Hold(t.Context(), bob, 0, first))
-		wantReason(t, f.Hold(t.Context(), bob, 0, second), apierror.AnchorRefused)
+		wantRefusal(t, f.Hold(t.Context(), bob, 0, second), store.HolderChanged)
 		revoked := must(f.Revoke(t.Context(), bob))
-		wantReason(t, f.Hold(t.Context(), bob, revoked.Holder, second), apierror.AnchorRefused)
+		wantRefusal(t, f.Hold(t.Context(), bob, revoked.Holder, second), store.HolderChanged)
 		must(f.Reinstate(t.Context(), bob))
-		wantReason(t, f.Hold(t.Context(), bob, first, second), apierror.AnchorRefused)
+		wantRefusal(t, f.Hold(t.Context(), bob, first, second), store.HolderChanged)
 		check(t, f.Hold(t.Context(), bob, revoked.Holder, second))
 	})
 }
@@ -98,7 +97,7 @@ func TestAFollowerMissesNoChange(t *testing.T) {
 		go func() { writers.Wait(); close(done) }()
 
 		var (
-			revision int64
+			position store.Position
 			serials  []string
 			seen     = map[store.DeviceKey]store.Device{}
 		)
@@ -108,14 +107,14 @@ func TestAFollowerMissesNoChange(t *testing.T) {
 				last = true
 			case <-time.After(time.Millisecond):
 			}
-			changes := must(f.Changes(t.Context(), revision))
+			changes := must(f.Changes(t.Context(), position))
 			for _, device := range changes.Devices {
 				seen[device.Key] = device
 			}
 			for _, key := range changes.Deleted {
 				delete(seen, key)
 			}
-			revision, serials = changes.Revision, append(serials, changes.RevokedCertificates...)
+			position, serials = changes.Position, append(serials, changes.RevokedCertificates...)
 		}
 		stored := must(f.Devices(t.Context(), "", 100))
 		wantEqual(t, []int{len(seen), len(stored), len(serials)}, []int{16, 16, 8})
@@ -124,7 +123,7 @@ func TestAFollowerMissesNoChange(t *testing.T) {
 		}
 		wantEqual(t, serials, must(f.RevokedCertificates(t.Context())))
 		wantEqual(t, []bool{must(f.CertificateRevoked(t.Context(), serials[0])), must(f.CertificateRevoked(t.Context(), "FFFF"))}, []bool{true, false})
-		if changes := must(f.Changes(t.Context(), revision+1)); !changes.Rewound || len(changes.Devices) != 16 {
+		if changes := must(f.Changes(t.Context(), store.Position{Revision: position.Revision + 1})); !changes.Rewound || len(changes.Devices) != 16 {
 			t.Errorf("a follower that is ahead gets %+v", changes)
 		}
 	})

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/verify"
 )
@@ -20,19 +19,21 @@ const (
 	MaxAnchoredBytes  = 8 << 20
 )
 
+// ChunkKind says whose frames a chunk holds.
+type ChunkKind uint8
+
+// The kinds. A cohort chunk is the sample of one other sender.
+const (
+	EnrolledChunk ChunkKind = iota
+	AnchoredChunk
+	CohortChunk
+)
+
 // Chunk is some frames as they are stored.
 type Chunk struct {
+	Kind     ChunkKind
 	Checksum int64
 	Data     []byte
-}
-
-// PackedFrames is all that a device can be trained on, as it is stored.
-type PackedFrames struct {
-	Enrolled, Anchored []Chunk
-	// Others holds a sample for each member of its cohort. [Store.Cohort] reads them.
-	Others []Chunk
-	// Until, if set, leaves out the anchored frames that were captured later.
-	Until time.Time
 }
 
 func scanChunk(rows *sql.Rows) (chunk Chunk, err error) {
@@ -40,54 +41,85 @@ func scanChunk(rows *sql.Rows) (chunk Chunk, err error) {
 	return chunk, err
 }
 
-// enrolledChunks selects what device $1 had enrolled by time $2. Its first upload counts whatever a replica's clock said.
-const enrolledChunks = `SELECT f.checksum, f.data FROM uploads u JOIN enrolled_frames f ON f.upload = u.id
+// chunkKey finds a chunk with the query of its kind.
+type chunkKey struct {
+	kind ChunkKind
+	args []any
+}
+
+var chunkQueries = map[ChunkKind]string{
+	EnrolledChunk: `SELECT checksum, data FROM enrolled_frames WHERE upload = $1 AND revision = $2`,
+	AnchoredChunk: `SELECT checksum, data FROM anchored_frames WHERE device = $1 AND revision = $2`,
+	CohortChunk:   `SELECT checksum, data FROM samples WHERE device = $1 AND link = $2 AND sender = $3`,
+}
+
+func keysOf(kind ChunkKind) func(*sql.Rows) (chunkKey, error) {
+	return func(rows *sql.Rows) (chunkKey, error) {
+		var owner, revision int64
+		err := rows.Scan(&owner, &revision)
+		return chunkKey{kind, []any{owner, revision}}, err
+	}
+}
+
+// enrolledRows selects what device $1 had enrolled by time $2. Its first upload counts whatever a replica's clock said.
+const enrolledRows = ` FROM uploads u JOIN enrolled_frames f ON f.upload = u.id
 	WHERE u.device = $1 AND (u.write_time <= $2 OR u.id = (SELECT MIN(id) FROM uploads WHERE device = $1)) ORDER BY u.id, f.revision`
 
 const endOfTime int64 = math.MaxInt64
 
-// Frames reads a device's frames, or returns [ErrDeleted].
-func (s *Store) Frames(ctx context.Context, key DeviceKey) (PackedFrames, error) {
-	return s.FramesUntil(ctx, key, time.Time{})
-}
-
-// FramesUntil is [Store.Frames] for those that the device had at a time, unless that is zero.
-func (s *Store) FramesUntil(ctx context.Context, key DeviceKey, until time.Time) (PackedFrames, error) {
+// EachChunk passes visit what a device can be trained on: its cohort, and the frames that it had at a time, unless that
+// is zero. It holds one chunk at a time, and no transaction while visit runs. It returns [ErrDeleted] if the device is gone.
+func (s *Store) EachChunk(ctx context.Context, key DeviceKey, until time.Time, withCohort bool, visit func(Chunk) error) error {
 	latest := endOfTime
 	if !until.IsZero() {
 		latest = until.UnixMicro()
 	}
-	return fetch(ctx, s, func(tx *transaction) (frames PackedFrames, err error) {
-		frames.Until = until
-		if _, err := tx.device(key); err != nil {
-			return frames, err
+	keys, err := fetch(ctx, s, func(tx *transaction) (cohort []chunkKey, err error) {
+		if withCohort {
+			cohort, err = tx.cohort(key)
 		}
-		frames.Enrolled, err = collect(tx, scanChunk, enrolledChunks, key, latest)
-		if err != nil {
-			return frames, err
-		}
-		frames.Anchored, err = collect(tx, scanChunk, `SELECT checksum, data FROM anchored_frames WHERE device = $1 ORDER BY revision`, key)
-		return frames, err
+		enrolled, enrolledErr := collect(tx, keysOf(EnrolledChunk), `SELECT f.upload, f.revision`+enrolledRows, key, latest)
+		anchored, anchoredErr := collect(tx, keysOf(AnchoredChunk), `SELECT device, revision FROM anchored_frames WHERE device = $1 ORDER BY revision`, key)
+		return slices.Concat(enrolled, anchored, cohort), cmp.Or(err, enrolledErr, anchoredErr)
 	})
+	for ; err == nil && len(keys) > 0; keys = keys[1:] {
+		chunk := Chunk{Kind: keys[0].kind}
+		err = s.read(ctx, func(tx *transaction) error {
+			return missingAs(tx.row(chunkQueries[chunk.Kind], keys[0].args...).Scan(&chunk.Checksum, &chunk.Data), nil)
+		})
+		if err == nil && chunk.Data != nil { // one that has gone meanwhile is left out
+			err = visit(chunk)
+		}
+	}
+	if err == nil {
+		_, err = s.Device(ctx, key)
+	}
+	return err
 }
 
-// Unpack returns the frames of each kind in their order of arrival, or CORRUPT_MODEL.
-func (p PackedFrames) Unpack() (enrolment verify.Enrolment, err error) {
-	unpack := func(chunks []Chunk, genuine *[]csi.Frame) error {
-		for _, chunk := range chunks {
-			if err := chunk.read(genuine, &enrolment.Malicious); err != nil {
-				return apierror.New(apierror.CorruptModel,
-					"a device's stored frames are damaged: %v; restore a backup, or delete the device and enrol it again", err)
-			}
-		}
-		return nil
+// Unpacker gathers an enrolment from chunks. Its zero value is ready.
+type Unpacker struct {
+	verify.Enrolment
+	// Until, if set, leaves out the anchored frames that were captured later.
+	Until        time.Time
+	cohortHashes map[int64]bool
+}
+
+// Add unpacks a chunk, or refuses it as [Damaged].
+func (u *Unpacker) Add(chunk Chunk) (err error) {
+	switch chunk.Kind {
+	case EnrolledChunk:
+		err = chunk.read(&u.Frames, &u.Malicious)
+	case AnchoredChunk:
+		err = chunk.read(&u.Anchored, &u.Malicious)
+		u.Anchored = slices.DeleteFunc(u.Anchored, func(f csi.Frame) bool { return !u.Until.IsZero() && f.Time.After(u.Until) })
+	case CohortChunk:
+		u.addMember(chunk.intactFrames())
 	}
-	err = cmp.Or(unpack(p.Enrolled, &enrolment.Frames), unpack(p.Anchored, &enrolment.Anchored))
-	if !p.Until.IsZero() {
-		enrolment.Anchored = slices.DeleteFunc(enrolment.Anchored, func(f csi.Frame) bool { return f.Time.After(p.Until) })
+	if err != nil {
+		return refuse(Damaged, "a device's stored frames are damaged: %v; restore a backup, or delete the device and enrol it again", err)
 	}
-	enrolment.Others = unpackCohort(p.Others)
-	return enrolment, err
+	return nil
 }
 
 // LatestAnchoredFrames returns a device's last few batches of anchored frames, oldest first.
@@ -99,8 +131,11 @@ func (s *Store) LatestAnchoredFrames(ctx context.Context, key DeviceKey) ([]csi.
 	if err != nil {
 		return nil, err
 	}
-	slices.Reverse(chunks)
-	unpacked, err := PackedFrames{Anchored: chunks}.Unpack()
+	var unpacked Unpacker
+	for _, chunk := range slices.Backward(chunks) {
+		chunk.Kind = AnchoredChunk
+		err = cmp.Or(err, unpacked.Add(chunk))
+	}
 	return unpacked.Anchored, err
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/server/store"
@@ -19,7 +18,7 @@ import (
 )
 
 func (f fixture) frames(key store.DeviceKey) verify.Enrolment {
-	return must(must(f.Frames(f.t.Context(), key)).Unpack())
+	return storetest.Enrolment(f.t, f.Store, key)
 }
 
 func sameFrames(a, b []csi.Frame) bool {
@@ -70,10 +69,8 @@ func TestWholeNumbersTakeHalfTheRoom(t *testing.T) {
 	for _, frame := range frames {
 		clear(frame.Amplitude)
 	}
-	packed := must(f.Frames(t.Context(), must(f.upload("bob", false, frames).Commit(t.Context())).Key))
-	if size := len(packed.Enrolled[0].Data); size > 100*242*2*11/10 {
-		t.Errorf("100 frames of 242 whole numbers take %d bytes", size)
-	}
+	must(f.upload("bob", false, frames).Commit(t.Context()))
+	wantEqual(t, storetest.Count(t, f.location, "enrolled_frames WHERE LENGTH(data) < 100*242*2*11/10"), 1)
 }
 
 // manyChunks is an enrolment that is written in several turns.
@@ -97,7 +94,7 @@ func TestAnUploadIsSeenWholeOrNotAtAll(t *testing.T) {
 
 		bob := must(slow.Commit(t.Context()))
 		slow.Close(t.Context())
-		wantReason(t, errorOf(abandoned.Commit(t.Context())), apierror.AlreadyExists)
+		wantRefusal(t, errorOf(abandoned.Commit(t.Context())), store.Exists)
 		abandoned.Close(t.Context())
 		if bob.Frames != 20 || !sameFrames(f.frames(bob.Key).Frames, frames) {
 			t.Errorf("bob has other frames than were sent: %v", bob)
@@ -113,7 +110,7 @@ func TestOnlyStalledUploadsAreDropped(t *testing.T) {
 		storetest.Exec(t, f.location, `UPDATE uploads SET write_time = 1`)
 		active := f.upload("dave", false, manyChunks(t))
 		check(t, f.DropAbandonedUploads(t.Context()))
-		wantReason(t, errorOf(stalled.Commit(t.Context())), apierror.Cancelled)
+		wantRefusal(t, errorOf(stalled.Commit(t.Context())), store.Ended)
 		wantEqual(t, len(f.frames(must(active.Commit(t.Context())).Key).Frames), 20)
 		wantEqual(t, len(f.frames(carol).Frames), 2)
 	})
@@ -124,16 +121,16 @@ func TestAnUploadIsCheckedAgainAtItsEnd(t *testing.T) {
 	onBoth(t, func(t *testing.T, f fixture) {
 		otherRadio := f.upload("bob", true, noise(csi.NR, 1, 8))
 		bob := f.enrol("bob", csi.WiFi)
-		wantReason(t, errorOf(otherRadio.Commit(t.Context())), apierror.InvalidFrame)
+		wantRefusal(t, errorOf(otherRadio.Commit(t.Context())), store.WrongRadio)
 
 		half := noise(csi.WiFi, store.MaxFrames/2, 1)
 		first, second := f.upload("bob", true, half), f.upload("bob", true, half)
 		wantEqual(t, must(first.Commit(t.Context())).Frames, store.MaxFrames/2+2)
-		wantReason(t, errorOf(second.Commit(t.Context())), apierror.LimitExceeded)
+		wantRefusal(t, errorOf(second.Commit(t.Context())), store.OverLimit)
 
 		late := f.upload("bob", true, half[:1])
 		check(t, f.Delete(t.Context(), bob))
-		wantReason(t, errorOf(late.Commit(t.Context())), apierror.UnknownDevice)
+		wantRefusal(t, errorOf(late.Commit(t.Context())), store.NoDevice)
 	})
 }
 
@@ -142,16 +139,16 @@ func TestTheByteLimitCountsStoredFrames(t *testing.T) {
 		f.enrol("bob", csi.WiFi)
 		storetest.Exec(t, f.location, `UPDATE devices SET frame_bytes = $1`, store.MaxFrameBytes-32)
 		frames := noise(csi.WiFi, 2, 8)
-		wantReason(t, f.upload("bob", true, frames[:1]).Add(t.Context(), &frames[1], false), apierror.LimitExceeded)
+		wantRefusal(t, f.upload("bob", true, frames[:1]).Add(t.Context(), &frames[1], false), store.OverLimit)
 	})
 }
 
 func TestDamagedFramesAreNotTrainedOn(t *testing.T) {
 	onBoth(t, func(t *testing.T, f fixture) {
-		packed := must(f.Frames(t.Context(), f.enrol("bob", csi.WiFi)))
-		data := packed.Enrolled[0].Data
-		data[len(data)-1] ^= 1
-		wantReason(t, errorOf(packed.Unpack()), apierror.CorruptModel)
+		wantRefusal(t, f.EachChunk(t.Context(), f.enrol("bob", csi.WiFi), time.Time{}, false, func(chunk store.Chunk) error {
+			chunk.Data[len(chunk.Data)-1] ^= 1
+			return new(store.Unpacker).Add(chunk)
+		}), store.Damaged)
 	})
 }
 
@@ -208,7 +205,7 @@ func TestADeletedDeviceLeavesNothing(t *testing.T) {
 		for _, table := range []string{"devices", "aliases", "uploads", "enrolled_frames", "anchored_frames", "models", "jobs"} {
 			wantEqual(t, storetest.Count(t, f.location, table), 0)
 		}
-		wantReason(t, f.Delete(t.Context(), bob), apierror.UnknownDevice)
+		wantRefusal(t, f.Delete(t.Context(), bob), store.NoDevice)
 		if f.enrol("bob", csi.WiFi) == bob {
 			t.Error("a new bob has the old one's key")
 		}

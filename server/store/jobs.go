@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/phyauth/phyauth/api/apierror"
@@ -40,6 +43,8 @@ type Order struct {
 type Job struct {
 	*phyauthv1.Job
 	Order Order
+	// Attempts counts the workers that have claimed it and not given it back.
+	Attempts int
 }
 
 // Ended reports whether the job has succeeded, failed or been cancelled.
@@ -52,14 +57,14 @@ type Progress struct {
 }
 
 // ErrJobEnded is the error for a change to a job that has ended or is gone.
-var ErrJobEnded = apierror.New(apierror.Cancelled, "the job has ended")
+var ErrJobEnded = refuse(Ended, "the job has ended")
 
 // AddJob queues a job. If the same order is still waiting, that job is returned instead.
 func (s *Store) AddJob(ctx context.Context, order Order) (Job, error) {
 	return change(ctx, s, func(tx *transaction) (Job, error) {
 		if order.Device != 0 {
-			if _, err := tx.device(order.Device); err != nil {
-				return Job{}, err
+			if device, err := tx.device(order.Device); err != nil || device.Revoked {
+				return Job{}, cmp.Or(err, ErrRevoked)
 			}
 		}
 		var waiting, id int64
@@ -71,32 +76,29 @@ func (s *Store) AddJob(ctx context.Context, order Order) (Job, error) {
 		case id != 0:
 			return tx.job(id)
 		case waiting >= MaxQueuedJobs:
-			return Job{}, apierror.New(apierror.Overloaded, "%d training jobs are waiting, which is the limit; retry later, or add workers", waiting)
+			return Job{}, refuse(QueueFull, "%d training jobs are waiting, which is the limit; retry later, or add workers", waiting)
 		}
-		if id, err = s.addJob(tx, order); err != nil {
+		if id, err = tx.addJob(order); err != nil {
 			return Job{}, err
 		}
 		return tx.job(id)
 	})
 }
 
-func (s *Store) addJob(tx *transaction, order Order) (id int64, err error) {
+func (tx *transaction) addJob(order Order) (id int64, err error) {
 	if err := tx.row(`UPDATE counters SET last_job = last_job + 1 RETURNING last_job`).Scan(&id); err != nil {
 		return 0, err
 	}
-	err = tx.exec(`INSERT INTO jobs (id, device, recipe, percentile, seed, rebuilds, state, create_time) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+	err = tx.exec(`INSERT INTO jobs (id, device, recipe, percentile, seed, rebuilds, state, create_time, revision) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 		id, sql.NullInt64{Int64: int64(order.Device), Valid: order.Device != 0},
-		int64(order.Recipe), order.Percentile, int64(order.Seed), order.Rebuilds, queued, tx.now)
+		int64(order.Recipe), order.Percentile, int64(order.Seed), order.Rebuilds, queued, tx.now, tx.revision)
 	if err != nil {
 		return 0, err
 	}
-	if err := tx.exec(`DELETE FROM jobs WHERE id <= $1 AND finish_time <> 0`, id-keptJobs); err != nil {
-		return 0, err
-	}
-	return id, s.enqueue(tx, id)
+	return id, tx.exec(`DELETE FROM jobs WHERE id <= $1 AND finish_time <> 0`, id-keptJobs)
 }
 
-// Job returns one job, or NOT_FOUND.
+// Job returns one job, or [NotFound].
 func (s *Store) Job(ctx context.Context, id int64) (Job, error) {
 	return fetch(ctx, s, func(tx *transaction) (Job, error) { return tx.job(id) })
 }
@@ -114,7 +116,7 @@ func (tx *transaction) job(id int64) (Job, error) {
 		return Job{}, err
 	}
 	if len(jobs) == 0 {
-		return Job{}, apierror.New(apierror.NotFound, "there is no job %d, or its device has been deleted; ListJobs shows those that are stored", id)
+		return Job{}, refuse(NotFound, "there is no job %d, or its device has been deleted; ListJobs shows those that are stored", id)
 	}
 	return jobs[0], nil
 }
@@ -124,36 +126,34 @@ func (tx *transaction) jobs(clause string, args ...any) ([]Job, error) {
 		var (
 			job                     = Job{Job: &phyauthv1.Job{}}
 			failure                 phyauthv1.Error
+			skipped                 []byte
 			seed, created, finished int64
 		)
 		err := rows.Scan(&job.Id, &job.Order.Device, &job.DeviceId, &job.Recipe, &job.Order.Percentile, &seed, &job.State, &created, &finished,
-			&job.Epoch, &job.MaxEpochs, &job.ValidationLoss, &job.ModelVersion, &failure.Reason, &failure.Message, &job.RebuildsVersion)
+			&job.Epoch, &job.MaxEpochs, &job.ValidationLoss, &job.ModelVersion, &failure.Reason, &failure.Message, &job.RebuildsVersion,
+			&job.Attempts, &skipped)
 		job.Order.Recipe, job.Order.Seed, job.Order.Rebuilds = job.Recipe, uint64(seed), job.RebuildsVersion
 		job.CreateTime, job.FinishTime = timestamp(created), timestamp(finished)
 		if failure.Reason != 0 {
 			failure.Code, job.Error = uint32(apierror.Code(failure.Reason)), &failure
 		}
-		return job, err
+		return job, cmp.Or(err, json.Unmarshal(skipped, &job.Skipped))
 	}, `SELECT j.id, COALESCE(j.device, 0), COALESCE(d.name, ''), j.recipe, j.percentile, j.seed, j.state, j.create_time, j.finish_time,
-			j.epoch, j.max_epochs, j.validation_loss, j.model_version, j.error_reason, j.error_message, j.rebuilds
+			j.epoch, j.max_epochs, j.validation_loss, j.model_version, j.error_reason, j.error_message, j.rebuilds, j.attempts, j.skipped
 		FROM jobs j LEFT JOIN devices d ON d.id = j.device `+clause, args...)
 }
 
-// ReportProgress marks a job as running and returns it. [ErrJobEnded] tells its worker to stop.
-func (s *Store) ReportProgress(ctx context.Context, id int64, progress Progress) (Job, error) {
-	return change(ctx, s, func(tx *transaction) (Job, error) {
-		if err := tx.reportProgress(id, progress); err != nil {
-			return Job{}, err
-		}
-		return tx.job(id)
-	})
+// ReportProgress renews a running job's lease. [ErrJobEnded] tells its worker to stop.
+func (s *Store) ReportProgress(ctx context.Context, id int64, progress Progress) error {
+	return s.write(ctx, func(tx *transaction) error { return s.reportProgress(tx, id, progress) })
 }
 
-func (tx *transaction) reportProgress(id int64, progress Progress) error {
+func (s *Store) reportProgress(tx *transaction, id int64, progress Progress) error {
 	if math.IsNaN(progress.ValidationLoss) {
 		progress.ValidationLoss = math.Inf(1) // SQLite has no NaN
 	}
-	return tx.execOr(ErrJobEnded, `UPDATE jobs SET state = $1, epoch = $2, max_epochs = $3, validation_loss = $4 WHERE id = $5 AND state <= $1`,
+	return tx.execOr(ErrJobEnded, `UPDATE jobs SET state = $1, epoch = $2, max_epochs = $3, validation_loss = $4,
+		lease_end = `+s.leaseEndInSQL()+` WHERE id = $5 AND state <= $1`,
 		running, progress.Epoch, progress.MaxEpochs, progress.ValidationLoss, id)
 }
 
@@ -165,6 +165,8 @@ type Outcome struct {
 	// NetworkVersion is, without a new network, the stored one that they were trained with.
 	NetworkVersion uint32
 	Models         []Model
+	// Skipped says, by name, why UEs got no model on the new network.
+	Skipped map[string]string
 }
 
 // FinishJob stores an outcome, makes all of it serve and marks the job as succeeded, in one
@@ -173,7 +175,7 @@ type Outcome struct {
 // version is no longer the active one is cancelled instead.
 func (s *Store) FinishJob(ctx context.Context, id int64, outcome Outcome) (uint32, error) {
 	return change(ctx, s, func(tx *transaction) (version uint32, err error) {
-		if err := tx.reportProgress(id, outcome.Progress); err != nil {
+		if err := s.reportProgress(tx, id, outcome.Progress); err != nil {
 			return 0, err
 		}
 		if superseded, err := tx.cancelIfSuperseded(id); superseded || err != nil {
@@ -189,27 +191,28 @@ func (s *Store) FinishJob(ctx context.Context, id int64, outcome Outcome) (uint3
 			}
 		}
 		for _, model := range outcome.Models {
-			// A UE may have been deleted while the shared network trained.
-			if version, err = tx.addModel(model, network); err != nil && !errors.Is(err, ErrDeleted) {
+			if version, err = tx.addModel(id, model, network); err != nil {
 				return 0, err
 			}
 		}
 		if outcome.Network != nil {
 			version = network
 		}
-		return version, tx.exec(`UPDATE jobs SET state = $1, finish_time = $2, model_version = $3 WHERE id = $4`, succeeded, tx.now, version, id)
+		skipped, _ := json.Marshal(outcome.Skipped) // strings always encode
+		return version, tx.exec(`UPDATE jobs SET state = $1, finish_time = $2, model_version = $3, skipped = $4 WHERE id = $5`,
+			succeeded, tx.now, version, string(skipped), id)
 	})
 }
 
-// FailJob ends a job with a status error, or returns [ErrJobEnded].
-func (s *Store) FailJob(ctx context.Context, id int64, cause error) error {
-	return s.write(ctx, func(tx *transaction) error { return tx.stopJob(id, failed, cause) })
+// FailJob ends a job with the error that its watchers get, or returns [ErrJobEnded].
+func (s *Store) FailJob(ctx context.Context, id int64, failure *phyauthv1.Error) error {
+	return s.write(ctx, func(tx *transaction) error { return tx.stopJob(id, failed, failure.GetReason(), failure.GetMessage()) })
 }
 
 // CancelJob ends a job and returns it. One that has ended already stays as it is.
 func (s *Store) CancelJob(ctx context.Context, id int64) (Job, error) {
 	return change(ctx, s, func(tx *transaction) (Job, error) {
-		err := tx.stopJob(id, cancelled, apierror.New(apierror.Cancelled, "job %d was cancelled, and nothing changed; call Train to start again", id))
+		err := tx.stopJob(id, cancelled, apierror.Cancelled, fmt.Sprintf("job %d was cancelled, and nothing changed; call Train to start again", id))
 		if err != nil && !errors.Is(err, ErrJobEnded) {
 			return Job{}, err
 		}
@@ -217,8 +220,7 @@ func (s *Store) CancelJob(ctx context.Context, id int64) (Job, error) {
 	})
 }
 
-func (tx *transaction) stopJob(id, state int64, cause error) error {
-	failure := apierror.Proto(cause)
+func (tx *transaction) stopJob(id, state int64, reason phyauthv1.ErrorReason, message string) error {
 	return tx.execOr(ErrJobEnded, `UPDATE jobs SET state = $1, finish_time = $2, error_reason = $3, error_message = $4 WHERE id = $5 AND state <= $6`,
-		state, tx.now, int64(failure.GetReason()), failure.GetMessage(), id, running)
+		state, tx.now, int64(reason), message, id, running)
 }

@@ -1,14 +1,10 @@
 package store_test
 
 import (
-	"context"
 	"errors"
-	"log/slog"
 	"math"
-	"sync"
 	"testing"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/store"
@@ -23,7 +19,7 @@ func TestVersionsAreKeptAndChecked(t *testing.T) {
 		f.train(bob, store.Outcome{Models: []store.Model{first}})
 		f.train(bob, store.Outcome{Models: []store.Model{model(bob, "second", false)}})
 		wantEqual(t, must(f.ActivateModel(t.Context(), bob, 1)).Profiles, first.Profiles)
-		wantReason(t, errorOf(f.ActivateModel(t.Context(), bob, 3)), apierror.NotFound)
+		wantRefusal(t, errorOf(f.ActivateModel(t.Context(), bob, 3)), store.NotFound)
 		if models := must(f.Models(t.Context(), bob)); len(models) != 2 || models[0].Active || !models[1].Active || models[1].Version != 1 {
 			t.Errorf("after a rollback the versions are %v", models)
 		}
@@ -31,7 +27,7 @@ func TestVersionsAreKeptAndChecked(t *testing.T) {
 
 		storetest.Exec(t, f.location, `UPDATE models SET data = $1 WHERE version = 1`, []byte("firsT"))
 		_, _, err := f.ModelData(t.Context(), bob, 1)
-		wantReason(t, err, apierror.CorruptModel)
+		wantRefusal(t, err, store.Damaged)
 		data, _, err := f.ModelData(t.Context(), bob, 2)
 		check(t, err)
 		wantEqual(t, string(data), "second")
@@ -65,11 +61,11 @@ func TestUEsMoveWithTheSharedNetwork(t *testing.T) {
 		wantEqual(t, networksOf(old, recent, apart), []uint32{2, 2, 0, 2})
 
 		must(f.ActivateNetwork(t.Context(), 1))
-		wantReason(t, errorOf(f.ActivateNetwork(t.Context(), 4)), apierror.NotFound)
+		wantRefusal(t, errorOf(f.ActivateNetwork(t.Context(), 4)), store.NotFound)
 		wantEqual(t, networksOf(old, recent, apart), []uint32{1, 2, 0, 1})
 
 		storetest.Exec(t, f.location, `UPDATE networks SET data = $1 WHERE version = 1`, []byte("damaged"))
-		wantReason(t, errorOf(f.NetworkData(t.Context(), 1)), apierror.CorruptModel)
+		wantRefusal(t, errorOf(f.NetworkData(t.Context(), 1)), store.Damaged)
 		ship("shipped")
 		wantEqual(t, string(must(f.NetworkData(t.Context(), 1))), "shipped")
 	})
@@ -83,7 +79,7 @@ func TestAJobEndsOnce(t *testing.T) {
 		first := must(f.AddJob(t.Context(), order))
 		wantEqual(t, first.Order, order)
 		wantEqual(t, must(f.AddJob(t.Context(), order)).Id, first.Id)
-		must(f.ReportProgress(t.Context(), first.Id, store.Progress{Epoch: 1, ValidationLoss: math.NaN()}))
+		check(t, f.ReportProgress(t.Context(), first.Id, store.Progress{Epoch: 1, ValidationLoss: math.NaN()}))
 		second := must(f.AddJob(t.Context(), order))
 
 		must(f.CancelJob(t.Context(), first.Id))
@@ -99,32 +95,39 @@ func TestAJobEndsOnce(t *testing.T) {
 	})
 }
 
-// runJobs works on jobs until the test ends.
-func (f fixture) runJobs(work func(context.Context, int64) error) {
-	var running sync.WaitGroup
-	f.t.Cleanup(running.Wait)
-	running.Go(func() { must(0, f.RunJobs(f.t.Context(), 2, slog.New(slog.DiscardHandler), work)) })
+func TestAJobHasOneWorkerUntilItsLeaseEnds(t *testing.T) {
+	onBoth(t, func(t *testing.T, f fixture) {
+		claim := func() []int64 {
+			job := must(f.ClaimJob(t.Context()))
+			return []int64{job.GetId(), int64(job.Attempts)}
+		}
+		first, second := must(f.AddJob(t.Context(), store.Order{Seed: 1})).Id, must(f.AddJob(t.Context(), store.Order{Seed: 2})).Id
+		wantEqual(t, [][]int64{claim(), claim(), claim()}, [][]int64{{first, 1}, {second, 1}, {0, 0}})
+
+		storetest.Exec(t, f.location, `UPDATE jobs SET lease_end = lease_end - 5000001`)
+		check(t, f.ReportProgress(t.Context(), first, store.Progress{}))
+		wantEqual(t, [][]int64{claim(), claim()}, [][]int64{{second, 2}, {0, 0}})
+
+		check(t, f.ReleaseJob(t.Context(), first))
+		wantEqual(t, claim(), []int64{first, 1})
+	})
 }
 
-func TestOnlyDeadJobsAreRescued(t *testing.T) {
+func TestAJobGivesNothingToADeviceThatWasRevokedMeanwhile(t *testing.T) {
 	onBoth(t, func(t *testing.T, f fixture) {
-		t.Parallel()
-		const longAgo = `UPDATE river_job SET state = 'running', attempted_at = '2020-01-01 00:00:00'`
-		dead := must(f.AddJob(t.Context(), store.Order{Seed: 1}))
-		storetest.Exec(t, f.location, longAgo)
-		started := make(chan int64, 10)
-		f.runJobs(func(ctx context.Context, id int64) error {
-			started <- id
-			<-ctx.Done()
-			return nil
-		})
-		wantEqual(t, <-started, dead.Id)
+		bob, carol, dave := f.enrol("bob", csi.NR), f.enrol("carol", csi.NR), f.enrol("dave", csi.NR)
+		own, shared := must(f.AddJob(t.Context(), store.Order{Device: bob})), must(f.AddJob(t.Context(), store.Order{}))
+		must(f.Revoke(t.Context(), bob))
+		wantRefusal(t, errorOf(f.AddJob(t.Context(), store.Order{Device: bob})), store.Revoked)
+		must(f.Reinstate(t.Context(), bob))
+		check(t, f.Delete(t.Context(), dave))
+		models := []store.Model{model(bob, "weights", true), model(carol, "weights", true), model(dave, "weights", true)}
 
-		// Its heartbeat must keep the job that now runs from being taken for dead.
-		storetest.Exec(t, f.location, longAgo+`; INSERT INTO river_job (kind, args, max_attempts, state, attempted_at)
-			VALUES ('train', '{"job": 99}', 5, 'running', '2021-01-01 00:00:00')`)
-		wantEqual(t, <-started, 99)
-		wantEqual(t, storetest.Count(t, f.location, "river_job WHERE state = 'running'"), 2)
+		wantRefusal(t, errorOf(f.FinishJob(t.Context(), own.Id, store.Outcome{Models: models[:1]})), store.Ended)
+		wantEqual(t, must(f.Job(t.Context(), own.Id)).Error.Reason, phyauthv1.ErrorReason_ERROR_REASON_REVOKED)
+		must(f.FinishJob(t.Context(), shared.Id, store.Outcome{Network: &store.Network{Recipe: defaultRecipe, Data: []byte("tuned")}, Models: models}))
+		wantEqual(t, []int{len(must(f.Models(t.Context(), bob))), len(must(f.Models(t.Context(), carol)))}, []int{0, 1})
+		wantEqual(t, f.train(bob, store.Outcome{Models: []store.Model{model(bob, "later", false)}}), 1)
 	})
 }
 
@@ -147,17 +150,14 @@ func TestCopyLosesNothing(t *testing.T) {
 			target := open(t, location)
 			for _, key := range []store.DeviceKey{bob, carol} {
 				wantEqual(t, must(target.Device(t.Context(), key)).Device, must(source.Device(t.Context(), key)).Device)
-				wantEqual(t, must(target.Frames(t.Context(), key)), must(source.Frames(t.Context(), key)))
+				wantEqual(t, target.frames(key), source.frames(key))
 				wantEqual(t, must(target.Models(t.Context(), key)), must(source.Models(t.Context(), key)))
 			}
-			wantEqual(t, must(target.Cohort(t.Context(), carol)), must(source.Cohort(t.Context(), carol)))
-			wantEqual(t, len(must(target.Cohort(t.Context(), carol))), 1)
+			wantEqual(t, len(target.cohort(carol)), 1)
 			wantEqual(t, must(target.Networks(t.Context())), must(source.Networks(t.Context())))
 			wantEqual(t, must(target.RevokedCertificates(t.Context())), []string{"0A"})
 			wantEqual(t, storetest.Count(t, location, "uploads"), 3)
-			started := make(chan int64, 1)
-			target.runJobs(func(_ context.Context, id int64) error { started <- id; return nil })
-			wantEqual(t, <-started, waiting.Id)
+			wantEqual(t, must(target.ClaimJob(t.Context())).Id, waiting.Id)
 		})
 	})
 }

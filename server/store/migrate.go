@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"strings"
 	"text/template"
 	"time"
 
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/rivermigrate"
 )
 
 // migrationFiles are templates, for the few places where the dialects differ. A released one is
@@ -29,6 +27,8 @@ const (
 	cohortSchema = 2
 	// proofSchema added mobile devices, and the time up to which each has been judged.
 	proofSchema = 3
+	// leaseSchema added the jobs' leases and the revisions' times.
+	leaseSchema = 4
 )
 
 // ErrNewerVersion marks a database that this version must not touch.
@@ -41,7 +41,7 @@ func (s *Store) migrate(ctx context.Context, schema int64) error {
 	dialect := goose.DialectSQLite3
 	if s.postgres {
 		dialect = goose.DialectPostgres
-		turn, err := s.reader.BeginTx(ctx, nil)
+		turn, err := s.reader.BeginTx(ctx, writing)
 		if err != nil {
 			return err
 		}
@@ -65,14 +65,7 @@ func (s *Store) migrate(ctx context.Context, schema int64) error {
 	if newest := max(stored, schema); newest > known {
 		return fmt.Errorf("%w (schema %d, and this one knows %d); run that version, or restore an older backup", ErrNewerVersion, newest, known)
 	}
-	if _, err := provider.UpTo(ctx, schema); err != nil {
-		return err
-	}
-	queue, err := rivermigrate.New(s.queueDriver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
-	_, err = queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	_, err = provider.UpTo(ctx, schema)
 	return err
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/models/verify"
 )
@@ -22,11 +21,12 @@ type Model struct {
 }
 
 // addModel stores a model as the device's next version, and makes that the one that serves.
-func (tx *transaction) addModel(model Model, network uint32) (version uint32, err error) {
+// It does nothing for a device that has been deleted or revoked since the job was queued.
+func (tx *transaction) addModel(job int64, model Model, network uint32) (version uint32, err error) {
 	err = tx.row(`UPDATE devices SET revision = $1, model_version = (SELECT COALESCE(MAX(version), 0) + 1 FROM models WHERE device = $2)
-		WHERE id = $2 RETURNING model_version`, tx.revision, model.Device).Scan(&version)
+		WHERE id = $2 AND revoked_revision <= (SELECT revision FROM jobs WHERE id = $3) RETURNING model_version`, tx.revision, model.Device, job).Scan(&version)
 	if err != nil {
-		return 0, missingAs(err, ErrDeleted)
+		return 0, missingAs(err, nil)
 	}
 	profiles, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, &phyauthv1.Model{Profiles: model.Profiles})
 	if err != nil {
@@ -46,7 +46,7 @@ func (s *Store) Models(ctx context.Context, key DeviceKey) ([]*phyauthv1.Model, 
 	return fetch(ctx, s, func(tx *transaction) ([]*phyauthv1.Model, error) { return tx.models(`ORDER BY m.version DESC`, key) })
 }
 
-// Model describes one version, or returns NOT_FOUND.
+// Model describes one version, or returns [NotFound].
 func (s *Store) Model(ctx context.Context, key DeviceKey, version uint32) (*phyauthv1.Model, error) {
 	return fetch(ctx, s, func(tx *transaction) (*phyauthv1.Model, error) { return tx.model(key, version) })
 }
@@ -67,7 +67,7 @@ func onlyVersion(models []*phyauthv1.Model, version uint32, err error) (*phyauth
 }
 
 func noVersion(version uint32) error {
-	return apierror.New(apierror.NotFound, "there is no version %d; ListModels shows those that are stored", version)
+	return refuse(NotFound, "there is no version %d; ListModels shows those that are stored", version)
 }
 
 // models describes the versions that a clause selects among those of device $1.
@@ -89,7 +89,7 @@ func (tx *transaction) models(clause string, args ...any) ([]*phyauthv1.Model, e
 }
 
 // ModelData returns a version's file, and the version of the shared network that it needs, or zero.
-// It is NOT_FOUND if there is no such version, and CORRUPT_MODEL if the file has changed.
+// It is [NotFound] if there is no such version, and [Damaged] if the file has changed.
 func (s *Store) ModelData(ctx context.Context, key DeviceKey, version uint32) (data []byte, network uint32, err error) {
 	err = s.read(ctx, func(tx *transaction) error {
 		var sum int64
@@ -105,7 +105,7 @@ func (s *Store) ModelData(ctx context.Context, key DeviceKey, version uint32) (d
 
 // Corrupt is the error for a stored version that cannot be used.
 func Corrupt(what string, version uint32, cause string) error {
-	return apierror.New(apierror.CorruptModel, "version %d of %s is damaged: %s; train again, or activate another version", version, what, cause)
+	return refuse(Damaged, "version %d of %s is damaged: %s; train again, or activate another version", version, what, cause)
 }
 
 // ActivateModel makes a stored version the one that serves.

@@ -58,7 +58,7 @@ func (s *Store) Networks(ctx context.Context) ([]*phyauthv1.Model, error) {
 	return fetch(ctx, s, func(tx *transaction) ([]*phyauthv1.Model, error) { return tx.networks(`ORDER BY n.version DESC`) })
 }
 
-// Network describes one version, or returns NOT_FOUND.
+// Network describes one version, or returns [NotFound].
 func (s *Store) Network(ctx context.Context, version uint32) (*phyauthv1.Model, error) {
 	return fetch(ctx, s, func(tx *transaction) (*phyauthv1.Model, error) { return tx.network(version) })
 }

@@ -37,7 +37,7 @@ func (s *Store) QueueRebuilds(ctx context.Context) error {
 			return err
 		}
 		for _, order := range due {
-			if _, err := s.addJob(tx, order); err != nil {
+			if _, err := tx.addJob(order); err != nil {
 				return err
 			}
 		}
@@ -73,7 +73,7 @@ func (tx *transaction) cancelIfSuperseded(id int64) (superseded bool, err error)
 	} else if err != nil {
 		return false, err
 	}
-	if err := tx.stopJob(id, cancelled, apierror.New(apierror.Cancelled, "version %d is no longer the active one, so it needs no rebuilding", version)); err != nil {
+	if err := tx.stopJob(id, cancelled, apierror.Cancelled, fmt.Sprintf("version %d is no longer the active one, so it needs no rebuilding", version)); err != nil {
 		return false, err
 	}
 	// Without its mark, the job holds up no rebuild if the version is activated again.

@@ -4,7 +4,6 @@ import (
 	"math"
 	"testing"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/store"
@@ -73,7 +72,7 @@ func TestARebuildNeverReplacesALaterChoice(t *testing.T) {
 func TestAFailedRebuildIsTriedAgainAfterAPause(t *testing.T) {
 	onBoth(t, func(t *testing.T, f fixture) {
 		f.outdated("bob")
-		check(t, f.FailJob(t.Context(), f.rebuilds()[0].Id, apierror.New(apierror.Internal, "out of memory")))
+		check(t, f.FailJob(t.Context(), f.rebuilds()[0].Id, &phyauthv1.Error{Reason: phyauthv1.ErrorReason_ERROR_REASON_INTERNAL}))
 		wantEqual(t, len(f.rebuilds()), 0)
 		storetest.Exec(t, f.location, `UPDATE jobs SET finish_time = 1`)
 		wantEqual(t, len(f.rebuilds()), 1)

@@ -141,7 +141,7 @@ func (tx *transaction) sampleStoredFrames() error {
 				own.add("", &frame)
 			}
 			return err
-		}, enrolledChunks, device, endOfTime)
+		}, `SELECT f.checksum, f.data`+enrolledRows, device, endOfTime)
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,7 @@
 // Package store keeps devices, frames, models, jobs and the audit trail in SQLite or PostgreSQL.
 //
 // On both, writes take turns: each is one short transaction that raises a revision, which replicas
-// follow with [Store.Changes]. Every error of an open store is an API status, or the context's.
+// follow with [Store.Changes]. Every error of an open store is a [Refusal], a [Failure] or the context's.
 package store
 
 import (
@@ -19,10 +19,6 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
-	"github.com/riverqueue/river/riverdriver/riversqlite"
 	_ "modernc.org/sqlite" // registers the driver
 )
 
@@ -32,7 +28,6 @@ const FileName = "phyauth.db"
 const (
 	lockName        = "phyauth.lock"
 	readConnections = 8
-	// postgresWriters leaves room for the job queue beside a transaction.
 	postgresWriters = 4
 	connectTimeout  = 10 * time.Second
 	// busyTimeout is how long SQLite waits for a lock.
@@ -53,8 +48,6 @@ type Store struct {
 	// With SQLite the writer is one connection, and the reader a pool that never waits for it.
 	writer, reader *sql.DB
 	folderLock     *flock.Flock
-	queueDriver    riverdriver.Driver[*sql.Tx]
-	queue          *river.Client[*sql.Tx]
 	// unerased is set while SQLite's files may hold bytes of a deleted device.
 	unerased atomic.Bool
 }
@@ -84,8 +77,7 @@ func open(ctx context.Context, location Location, schema int64) (_ *Store, err e
 	if err := s.migrate(ctx, schema); err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
-	s.queue, err = river.NewClient(s.queueDriver, &river.Config{FetchCooldown: fetchCooldown})
-	return s, err
+	return s, nil
 }
 
 func (s *Store) claimFolder(dir string) error {
@@ -116,9 +108,11 @@ func (s *Store) connect(location Location) (err error) {
 			return errors.New("the database URL is malformed; write postgres://USER:PASSWORD@HOST/DATABASE, or omit it to use SQLite")
 		}
 		config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+		if config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+			config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // named statements do not survive a pooler such as PgBouncer
+		}
 		// Writers queue for one row, so they get a pool that cannot starve the readers.
 		s.postgres, s.writer, s.reader = true, stdlib.OpenDB(*config), stdlib.OpenDB(*config)
-		s.queueDriver = riverdatabasesql.New(s.writer)
 		setPoolSize(s.writer, postgresWriters)
 		setPoolSize(s.reader, readConnections)
 		return nil
@@ -130,7 +124,6 @@ func (s *Store) connect(location Location) (err error) {
 	if err != nil {
 		return err
 	}
-	s.queueDriver = riversqlite.New(s.writer)
 	setPoolSize(s.writer, 1)
 	if s.reader, err = sql.Open("sqlite", source+"&mode=ro"); err != nil {
 		return err

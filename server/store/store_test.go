@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/testing/protocmp"
 
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/store"
@@ -58,9 +58,9 @@ func check(t *testing.T, err error) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func wantReason(t *testing.T, err error, want apierror.Reason) {
+func wantRefusal(t *testing.T, err error, want store.Kind) {
 	t.Helper()
-	if got := apierror.ReasonOf(err); got != want {
+	if got := store.KindOf(err); got != want {
 		t.Fatalf("got %v (%v), want %v", got, err, want)
 	}
 }
@@ -145,4 +145,13 @@ func TestAMalformedURLIsNotRepeated(t *testing.T) {
 	if _, err := store.Open(t.Context(), store.Location{URL: "mysql://user:secret@127.0.0.1/db"}); err == nil || strings.Contains(err.Error(), "secret") {
 		t.Fatal(err)
 	}
+}
+
+func TestWritersTakeTurnsWhateverTheDefaultIsolation(t *testing.T) {
+	f := open(t, store.Location{URL: storetest.Postgres(t) + "&default_transaction_isolation=serializable"})
+	var writers errgroup.Group
+	for range 64 {
+		writers.Go(func() error { return f.CheckWritable(t.Context()) })
+	}
+	check(t, writers.Wait())
 }

@@ -10,12 +10,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/jackc/pgx/v5/pgconn"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
-	"modernc.org/sqlite"
-
-	"github.com/phyauth/phyauth/api/apierror"
 )
 
 // transactionTimeout ends the wait for a database that has gone silent. It is ample for the
@@ -38,13 +33,17 @@ func (s *Store) read(ctx context.Context, body func(*transaction) error) error {
 	return explain(ctx, transact(bounded, s.reader, snapshot, body))
 }
 
-var snapshot = &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
+var (
+	snapshot = &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
+	// A writer must see what those before it committed while it waited, whatever the database's default.
+	writing = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+)
 
 // write runs body while no other writer runs, on any replica, and commits if it returns nil.
 func (s *Store) write(ctx context.Context, body func(*transaction) error) error {
 	bounded, cancel := context.WithTimeout(ctx, transactionTimeout)
 	defer cancel()
-	return explain(ctx, transact(bounded, s.writer, nil, func(tx *transaction) error {
+	return explain(ctx, transact(bounded, s.writer, writing, func(tx *transaction) error {
 		if s.postgres {
 			// A replica that freezes in mid-turn must not stop the others for long.
 			if err := tx.exec(`SET LOCAL idle_in_transaction_session_timeout = '10s'`); err != nil {
@@ -55,6 +54,10 @@ func (s *Store) write(ctx context.Context, body func(*transaction) error) error 
 			return err
 		}
 		tx.now = time.Now().UnixMicro()
+		err := tx.exec(`INSERT INTO revision_times VALUES ($1, $2) ON CONFLICT (slot) DO UPDATE SET write_time = $2`, tx.revision%keptRevisions, tx.now)
+		if err != nil {
+			return err
+		}
 		return body(tx)
 	}))
 }
@@ -178,31 +181,3 @@ func timestamp(micros int64) *timestamppb.Timestamp {
 }
 
 func checksum(data []byte) int64 { return int64(xxhash.Sum64(data)) }
-
-// Failure is a fault of the database. Its status tells callers what went wrong, while its text,
-// which may name hosts and users, is for the log.
-type Failure struct{ Cause error }
-
-func (f Failure) Error() string { return "the database failed: " + f.Cause.Error() }
-
-// GRPCStatus is STORAGE_UNAVAILABLE.
-func (f Failure) GRPCStatus() *status.Status {
-	cause := "it cannot be reached"
-	if fault, ok := errors.AsType[*sqlite.Error](f.Cause); ok {
-		cause = fault.Error()
-	} else if fault, ok := errors.AsType[*pgconn.PgError](f.Cause); ok {
-		cause = fault.Message
-	}
-	return status.Convert(apierror.New(apierror.StorageUnavailable,
-		"the database is unavailable: %s; retry once it runs and its disk has room", cause))
-}
-
-func explain(ctx context.Context, err error) error {
-	if _, isStatus := status.FromError(err); isStatus {
-		return err
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return Failure{Cause: err}
-}

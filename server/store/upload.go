@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/alias"
-	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 )
 
@@ -22,7 +21,7 @@ const (
 	uploadPatience = time.Hour
 )
 
-var errUploadAbandoned = apierror.New(apierror.Cancelled, "the enrolment stalled for an hour and was dropped; send it again")
+var errUploadAbandoned = refuse(Ended, "the enrolment stalled for an hour and was dropped; send it again")
 
 // Upload is an enrolment on its way in. It writes as it goes, in short turns, so that a slow sender
 // holds up no one; nothing of it can be seen before Commit. It is not safe for concurrent use.
@@ -58,7 +57,7 @@ func (u *Upload) target(tx *transaction) (Device, error) {
 	case err != nil:
 		return Device{}, err
 	case key == 0 && alias.IsRNTI(u.name.Text):
-		return Device{}, apierror.New(apierror.UnknownDevice,
+		return Device{}, refuse(NoDevice,
 			"%q is an RNTI, which expires; enrol under a lasting name, then add the RNTI with AddAlias", u.name.Text)
 	case key == 0:
 		return Device{}, nil
@@ -68,7 +67,7 @@ func (u *Upload) target(tx *transaction) (Device, error) {
 	case err != nil:
 		return Device{}, err
 	case !u.append:
-		return Device{}, apierror.New(apierror.AlreadyExists,
+		return Device{}, refuse(Exists,
 			"device %q is already enrolled; set append to add to its frames, or delete it first", device.Id)
 	case device.Revoked:
 		return Device{}, ErrRevoked
@@ -107,7 +106,7 @@ func (u *Upload) Add(ctx context.Context, frame *csi.Frame, malicious bool) erro
 // AddOther takes a checked frame of another sender, which its source names. It keeps no reference to its values.
 func (u *Upload) AddOther(frame *csi.Frame) error {
 	if !u.others.add(frame.Source, frame) {
-		return apierror.New(apierror.LimitExceeded,
+		return refuse(OverLimit,
 			"others holds at most %d samples, one for each sender, receiver and layout, or %d MiB; nothing was stored, so send fewer senders",
 			MaxSamples, maxSampleBytes>>20)
 	}
@@ -120,9 +119,9 @@ func (u *Upload) Added() uint32 { return u.frames + u.maliciousFrames }
 func (u *Upload) checkRoom(device Device) error {
 	switch {
 	case device.GetFrames()+device.GetMaliciousFrames()+u.Added() > MaxFrames:
-		return apierror.New(apierror.LimitExceeded, "a device holds at most %d enrolled frames; nothing was stored, so send fewer", MaxFrames)
+		return refuse(OverLimit, "a device holds at most %d enrolled frames; nothing was stored, so send fewer", MaxFrames)
 	case device.FrameBytes+u.frameBytes > MaxFrameBytes:
-		return apierror.New(apierror.LimitExceeded, "a device holds at most 1 GiB of enrolled values; nothing was stored, so send fewer frames")
+		return refuse(OverLimit, "a device holds at most 1 GiB of enrolled values; nothing was stored, so send fewer frames")
 	}
 	return nil
 }
@@ -145,7 +144,7 @@ func (u *Upload) writeChunk(tx *transaction) (id int64, err error) {
 // Commit gives the frames to the device, all at once, and creates it if need be.
 func (u *Upload) Commit(ctx context.Context) (Device, error) {
 	if u.Added() == 0 && (u.known.Key == 0 || len(u.others.samples) == 0) {
-		return Device{}, apierror.New(apierror.InvalidRequest, "frames is empty; send the device's frames")
+		return Device{}, refuse(Invalid, "frames is empty; send the device's frames")
 	}
 	device, err := change(ctx, u.store, func(tx *transaction) (Device, error) {
 		key, err := u.findOrCreate(tx)
@@ -196,7 +195,7 @@ func (u *Upload) findOrCreate(tx *transaction) (DeviceKey, error) {
 		return DeviceKey(tx.revision), tx.exec(`INSERT INTO devices (id, name, radio, revision, create_time) VALUES ($1, $2, $3, $1, $4)`,
 			tx.revision, u.name.Text, int64(u.radio), tx.now)
 	case csi.Radio(device.Radio) != u.radio:
-		return 0, apierror.New(apierror.InvalidFrame, "device %q has just been enrolled with another radio; choose another name", device.Id)
+		return 0, refuse(WrongRadio, "device %q has just been enrolled with another radio; choose another name", device.Id)
 	}
 	return device.Key, u.checkRoom(device)
 }

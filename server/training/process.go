@@ -1,23 +1,20 @@
 package training
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
-	"time"
 
-	"google.golang.org/grpc/status"
-
-	"github.com/phyauth/phyauth/api/apierror"
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/models/verify"
 )
 
@@ -25,102 +22,104 @@ import (
 // milliseconds at a time. In a process of its own it can give way to them, and running out of
 // memory ends the job instead of the server.
 
-// reply is a message from that process: progress, until one has a result or a reason for failing.
+// reply is a message from that process: progress, until one has a result or a failure.
 type reply struct {
 	Progress verify.Progress
 	Result   *result
-	Reason   apierror.Reason
-	Message  string
+	Failure  *failure
 }
 
-// Learn is the whole work of the process that [Config.Command] starts. It reads a task from in and
-// writes replies to out. It stops when in is closed, as it is if the server dies, and not on a
+// Learn is the whole work of the process that [Config.Command] starts. It reads a task and its pieces, up to an
+// empty one, and writes replies. It stops when in is closed, as it is if the server dies, and not on a
 // signal to the whole service: the server then queues the job again, where this would fail it.
 func Learn(in io.Reader, out io.Writer) error {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	debug.SetGCPercent(30) // the heap is mostly frames, which stay
 	var t task
-	if err := gob.NewDecoder(in).Decode(&t); err != nil {
+	requests, replies := gob.NewDecoder(in), gob.NewEncoder(out)
+	if err := requests.Decode(&t); err != nil {
 		return fmt.Errorf("reading the task: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	go func() {
-		_, _ = io.Copy(io.Discard, in) // any end of it will do
-		cancel()
-	}()
-	replies := gob.NewEncoder(out)
-	learned, err := learn(ctx, t, func(progress verify.Progress) {
+	frames := func(send func(piece) error) error {
+		for {
+			var next piece
+			if err := requests.Decode(&next); err != nil || next.Chunk.Data == nil {
+				go func() {
+					_, _ = io.Copy(io.Discard, in) // any end of it will do
+					cancel()
+				}()
+				return err
+			}
+			if err := send(next); err != nil {
+				return err
+			}
+		}
+	}
+	learned, err := learn(ctx, t, frames, func(progress verify.Progress) {
 		_ = replies.Encode(reply{Progress: progress}) // the last reply shows a broken pipe
 	})
-	switch failure, isStatus := status.FromError(err); {
-	case err == nil:
-		return replies.Encode(reply{Result: &learned})
-	case isStatus:
-		return replies.Encode(reply{Reason: apierror.ReasonOf(err), Message: failure.Message()})
-	default:
+	if err != nil && failureOf(err) == nil {
 		return err
 	}
+	return replies.Encode(reply{Result: &learned, Failure: failureOf(err)})
 }
 
-// starvationTime is how long a job may get nowhere on a machine with no idle core.
-const starvationTime = 4 * time.Second
-
-var errStarved = errors.New("the machine has no idle time")
-
-// learnApart is learn in a new process. If giving way starves it, it starts again with an equal
-// share, since only a privileged process could raise its priority.
-func (t *Trainer) learnApart(ctx context.Context, work task, progress func(verify.Progress)) (result, error) {
-	learned, err := t.runProcess(ctx, work, progress, t.config.Serving)
-	if errors.Is(err, errStarved) {
-		t.config.Logger.Warn("training starts again at full priority, and may delay verdicts", slog.Any("cause", err))
-		return t.runProcess(ctx, work, progress, func() bool { return false })
-	}
-	return learned, err
-}
-
-func (t *Trainer) runProcess(ctx context.Context, work task, progress func(verify.Progress), serving func() bool) (result, error) {
-	ctx, kill := context.WithCancelCause(ctx)
-	defer kill(nil)
+// learnApart is learn in a new process, which gives way once verdicts are being given.
+func (t *Trainer) learnApart(ctx context.Context, work task, frames feed, progress func(verify.Progress)) (result, error) {
+	running, kill := context.WithCancel(ctx)
+	defer kill()
 	var complaints bytes.Buffer
-	command := exec.CommandContext(ctx, t.config.Command[0], t.config.Command[1:]...)
+	command := exec.CommandContext(running, t.config.Command[0], t.config.Command[1:]...)
 	command.Stderr = &complaints
+	yield := prepareToYield(command)
 	in, inErr := command.StdinPipe()
 	out, outErr := command.StdoutPipe()
 	if err := errors.Join(inErr, outErr, command.Start()); err != nil {
 		return result{}, fmt.Errorf("starting the training process: %w", err)
 	}
-	go func() {
-		if err := giveWay(ctx, command.Process.Pid, serving, starvationTime); err != nil {
-			kill(err)
+	go periodic.Run(running, reportInterval, func() {
+		if t.config.Serving() {
+			yield()
 		}
-	}()
-	// A starved process is slow even to die, so nothing waits for that.
-	context.AfterFunc(ctx, func() { _, _ = in.Close(), out.Close() })
-
-	last, err := exchange(in, out, work, progress)
-	if err != nil && ctx.Err() == nil {
-		kill(nil)
-		ending := command.Wait()
-		return result{}, fmt.Errorf("the training process ended early, perhaps for lack of memory: %w: %s", errors.Join(err, ending), &complaints)
-	}
-	go func() { _ = command.Wait() }() // it is killed on return
+	})
+	last, err := exchange(in, out, work, frames, progress)
+	kill()
+	ending := command.Wait()
 	switch {
+	case errors.Is(err, errPipe):
+		return result{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w: %s", err, ending, &complaints))
 	case err != nil:
-		return result{}, context.Cause(ctx)
-	case last.Result == nil:
-		return result{}, apierror.New(last.Reason, "%s", last.Message)
+		return result{}, err
+	case last.Failure != nil:
+		return result{}, last.Failure
 	}
 	return *last.Result, nil
 }
 
-func exchange(in io.Writer, out io.Reader, work task, progress func(verify.Progress)) (reply, error) {
-	if err := gob.NewEncoder(in).Encode(work); err != nil {
+var errPipe = errors.New("the training process ended early, perhaps for lack of memory")
+
+func exchange(in io.Writer, out io.Reader, work task, frames feed, progress func(verify.Progress)) (reply, error) {
+	requests, replies := gob.NewEncoder(in), gob.NewDecoder(out)
+	_ = requests.Encode(work) // the next write shows a broken pipe
+	send := func(next piece) error {
+		if requests.Encode(next) != nil {
+			return errPipe
+		}
+		return nil
+	}
+	if err := frames(send); err != nil {
 		return reply{}, err
 	}
-	for replies := gob.NewDecoder(bufio.NewReader(out)); ; {
+	_ = send(piece{}) // as does the next read
+	for {
 		var next reply
-		if err := replies.Decode(&next); err != nil || next.Result != nil || next.Reason != 0 {
-			return next, err
+		if replies.Decode(&next) != nil {
+			return reply{}, errPipe
+		}
+		if next.Result != nil || next.Failure != nil {
+			return next, nil
 		}
 		progress(next.Progress)
 	}

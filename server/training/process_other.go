@@ -3,9 +3,8 @@
 package training
 
 import (
-	"context"
 	"os"
-	"time"
+	"os/exec"
 )
 
 // Executable is the path of the running program.
@@ -16,5 +15,5 @@ func Executable() string {
 	return os.Args[0]
 }
 
-// giveWay does nothing: elsewhere than on Linux, training is scheduled like any other process.
-func giveWay(context.Context, int, func() bool, time.Duration) error { return nil }
+// prepareToYield changes nothing: elsewhere than on Linux, training is scheduled like any other process.
+func prepareToYield(*exec.Cmd) (yield func()) { return func() {} }

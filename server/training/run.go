@@ -3,9 +3,9 @@ package training
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
@@ -15,6 +15,9 @@ import (
 
 // maxSharedBytes bounds the frames that the shared network learns from at once.
 const maxSharedBytes = store.MaxFrameBytes
+
+// maxNamedUEs bounds the skipped ones that a job names.
+const maxNamedUEs = 100
 
 const defaultRecipe = phyauthv1.Recipe_RECIPE_DEFAULT
 
@@ -35,11 +38,8 @@ func (r *run) train(ctx context.Context) (store.Outcome, error) {
 			return store.Outcome{}, err
 		}
 	}
-	models, _, err := r.learn(ctx, task{Network: start.data}, device)
-	if err == nil {
-		err = r.checkNoWorse(ctx, device, models[0])
-	}
-	return store.Outcome{NetworkVersion: start.version, Models: models}, err
+	model, err := r.learnModel(ctx, task{Network: start.data}, device)
+	return store.Outcome{NetworkVersion: start.version, Models: []store.Model{model}}, err
 }
 
 // rebuild trains an outdated version again, on its own frames and shared network: frames that came
@@ -55,8 +55,8 @@ func (r *run) rebuild(ctx context.Context, device store.Device) (store.Outcome, 
 			return store.Outcome{}, err
 		}
 	}
-	models, _, err := r.learnUntil(ctx, task{Network: network}, old.GetCreateTime().AsTime(), device)
-	return store.Outcome{NetworkVersion: old.GetSharedVersion(), Models: models}, err
+	model, err := r.learnModel(ctx, task{Network: network, Until: old.GetCreateTime().AsTime()}, device)
+	return store.Outcome{NetworkVersion: old.GetSharedVersion(), Models: []store.Model{model}}, err
 }
 
 // checkNoWorse keeps a version that knows none of its held-out frames from replacing one that did.
@@ -70,8 +70,8 @@ func (r *run) checkNoWorse(ctx context.Context, device store.Device, next store.
 	if err != nil || !knowsDevice(serving.GetRecipe(), serving.GetProfiles()) || largestCohort(next.Profiles) > largestCohort(serving.GetProfiles()) {
 		return err
 	}
-	return apierror.New(apierror.CheckFailed,
-		"the new model turns away nearly all of the newest frames, so version %d still serves; check that they are the device's, or enrol more", device.ModelVersion)
+	return &failure{apierror.CheckFailed, fmt.Sprintf(
+		"the new model turns away nearly all of the newest frames, so version %d still serves; check that they are the device's, or enrol more", device.ModelVersion)}
 }
 
 func largestCohort(profiles []*phyauthv1.Profile) (members uint32) {
@@ -90,9 +90,9 @@ func knowsDevice(recipe phyauthv1.Recipe, profiles []*phyauthv1.Profile) bool {
 }
 
 // trainShared trains the network on as many UEs as fit in memory, and then calibrates UEs on
-// it one by one. One that cannot be calibrated keeps its model.
+// it one by one. One that does not suit it is skipped, and keeps its model.
 func (r *run) trainShared(ctx context.Context) (store.Outcome, error) {
-	teachers, others, err := r.chooseUEs(ctx)
+	ues, fitting, err := r.chooseUEs(ctx)
 	if err != nil {
 		return store.Outcome{}, err
 	}
@@ -100,31 +100,41 @@ func (r *run) trainShared(ctx context.Context) (store.Outcome, error) {
 	if err != nil {
 		return store.Outcome{}, err
 	}
-	models, network, err := r.learn(ctx, task{Shared: true, Network: start.data}, teachers...)
+	learned, err := r.learn(ctx, task{Shared: true, Network: start.data}, ues[:fitting]...)
 	if err != nil {
 		return store.Outcome{}, err
 	}
-	if r.order.Recipe == defaultRecipe {
-		models, others = nil, append(teachers, others...) // the cohorts of all teachers would not fit in memory at once
-	}
-	for _, ue := range others {
-		calibrated, _, err := r.learn(ctx, task{Network: network}, ue)
-		if reason := apierror.ReasonOf(err); err != nil && reason != apierror.TooFewFrames && reason != apierror.CheckFailed && !errors.Is(err, store.ErrDeleted) {
-			return store.Outcome{}, err
+	outcome := store.Outcome{Network: &store.Network{Recipe: r.order.Recipe, Data: learned.Network}, Skipped: map[string]string{}}
+	for i, ue := range ues {
+		var model store.Model
+		switch {
+		case i < fitting && learned.Models[i].Failure != nil:
+			err = learned.Models[i].Failure
+		case r.order.Recipe == defaultRecipe:
+			model, err = r.learnModel(ctx, task{Network: learned.Network}, ue)
+		default:
+			model, err = learned.Models[i].forStore(ue.Key, r.order.Recipe), nil
 		}
-		models = append(models, calibrated...)
+		switch {
+		case err == nil:
+			outcome.Models = append(outcome.Models, model)
+		case failureOf(err) == nil && store.KindOf(err) == 0:
+			return store.Outcome{}, err
+		case len(outcome.Skipped) < maxNamedUEs:
+			outcome.Skipped[ue.Id] = err.Error()
+		}
 	}
-	return store.Outcome{Network: &store.Network{Recipe: r.order.Recipe, Data: network}, Models: models}, nil
+	return outcome, nil
 }
 
-func (r *run) chooseUEs(ctx context.Context) (teachers, others []store.Device, err error) {
-	ues, err := r.trainer.config.Store.UEs(ctx)
+// chooseUEs returns the UEs in a seeded order, and how many of the first fit in memory together.
+func (r *run) chooseUEs(ctx context.Context) (ues []store.Device, fitting int, err error) {
+	ues, err = r.trainer.config.Store.UEs(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, 0, err
 	}
-	ues = slices.DeleteFunc(ues, func(ue store.Device) bool { return ue.Frames < verify.MinFrames })
-	if len(ues) == 0 {
-		return nil, nil, apierror.New(apierror.TooFewFrames, "no 5G device has the %d frames that training needs; enrol some", verify.MinFrames)
+	if !slices.ContainsFunc(ues, func(ue store.Device) bool { return ue.Frames >= verify.MinFrames }) {
+		return nil, 0, apierror.New(apierror.TooFewFrames, "no 5G device has the %d frames that training needs; enrol some", verify.MinFrames)
 	}
 	rand.New(rand.NewPCG(r.order.Seed, 0)).Shuffle(len(ues), func(i, j int) { ues[i], ues[j] = ues[j], ues[i] })
 	fitting, size := 1, ues[0].FrameBytes
@@ -132,41 +142,39 @@ func (r *run) chooseUEs(ctx context.Context) (teachers, others []store.Device, e
 		size += ues[fitting].FrameBytes
 	}
 	if fitting < len(ues) && r.order.Recipe != defaultRecipe {
-		return nil, nil, apierror.New(apierror.LimitExceeded,
+		return nil, 0, apierror.New(apierror.LimitExceeded,
 			"the paper recipe learns all %d UEs at once, and their frames pass the limit of 1 GiB; use the default recipe", len(ues))
 	}
-	return ues[:fitting], ues[fitting:], nil
+	return ues, fitting, nil
+}
+
+// learnModel makes a device's next version.
+func (r *run) learnModel(ctx context.Context, t task, device store.Device) (store.Model, error) {
+	learned, err := r.learn(ctx, t, device)
+	if err != nil {
+		return store.Model{}, err
+	}
+	model := learned.Models[0].forStore(device.Key, r.order.Recipe)
+	return model, r.checkNoWorse(ctx, device, model)
 }
 
 // learn does a task on the devices' stored frames.
-func (r *run) learn(ctx context.Context, t task, devices ...store.Device) (models []store.Model, network []byte, err error) {
-	return r.learnUntil(ctx, t, time.Time{}, devices...)
-}
-
-func (r *run) learnUntil(ctx context.Context, t task, until time.Time, devices ...store.Device) (models []store.Model, network []byte, err error) {
-	t.Order = r.order
-	for _, device := range devices {
-		frames, err := r.trainer.config.Store.FramesUntil(ctx, device.Key, until)
-		if err == nil && !t.Shared && r.order.Recipe == defaultRecipe {
-			frames.Others, err = r.trainer.config.Store.Cohort(ctx, device.Key)
+func (r *run) learn(ctx context.Context, t task, devices ...store.Device) (result, error) {
+	t.Order, t.Devices = r.order, len(devices)
+	frames := func(send func(piece) error) error {
+		for i, device := range devices {
+			withCohort := !t.Shared && r.order.Recipe == defaultRecipe
+			err := r.trainer.config.Store.EachChunk(ctx, device.Key, t.Until, withCohort, func(chunk store.Chunk) error { return send(piece{i, chunk}) })
+			if err != nil && (!t.Shared || !errors.Is(err, store.ErrDeleted)) {
+				return err
+			}
 		}
-		if err != nil {
-			return nil, nil, err
-		}
-		t.Frames = append(t.Frames, frames)
+		return nil
 	}
-	work := learn
-	if r.trainer.config.Command != nil {
-		work = r.trainer.learnApart
+	if r.trainer.config.Command == nil {
+		return learn(ctx, t, frames, r.noteProgress)
 	}
-	learned, err := work(ctx, t, r.noteProgress)
-	if err != nil {
-		return nil, nil, err
-	}
-	for i, model := range learned.Models {
-		models = append(models, model.forStore(devices[i].Key, r.order.Recipe))
-	}
-	return models, learned.Network, nil
+	return r.trainer.learnApart(ctx, t, frames, r.noteProgress)
 }
 
 type startingNetwork struct {

@@ -13,18 +13,22 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/server/store"
 )
 
 const (
-	// reportInterval is how often a worker stores its progress, and so hears of a cancellation.
+	// reportInterval is how often a worker stores its progress, which renews its lease and tells it of a cancellation.
 	reportInterval = 250 * time.Millisecond
+	// claimInterval is how often an idle worker looks for a job.
+	claimInterval = 50 * time.Millisecond
+	// maxAttempts ends a job that keeps dying with its process, as it may be the cause.
+	maxAttempts = 64
 	// stallTime is how long a job may stand still before its watchers suspect the disk.
 	stallTime = 2 * time.Second
 	// A watcher looks often at first, for quick jobs, and less often as the job goes on.
@@ -39,6 +43,8 @@ type Config struct {
 	Command []string
 	// Serving reports whether verdicts are being given, which training then gives way to.
 	Serving func() bool
+	// Public turns a job's error into the status that its watchers get.
+	Public func(error) error
 	// Ended hears of each job that this process has run to its end, as it then is.
 	Ended func(job store.Job, took time.Duration)
 }
@@ -60,8 +66,35 @@ func New(config Config) *Trainer {
 }
 
 // Run works on up to so many jobs at a time until ctx ends. Those it leaves are queued again.
-func (t *Trainer) Run(ctx context.Context, workers int) error {
-	return t.config.Store.RunJobs(ctx, workers, t.config.Logger, t.work)
+func (t *Trainer) Run(ctx context.Context, workers int) {
+	warnings := rate.Sometimes{Interval: time.Minute}
+	warn := func(err error) {
+		if err != nil && ctx.Err() == nil {
+			warnings.Do(func() { t.config.Logger.Warn("the job queue cannot be written", slog.Any("error", err)) })
+		}
+	}
+	warn(t.config.Store.EndLeases(ctx))
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() { periodic.Run(ctx, claimInterval, func() { warn(t.workOffQueue(ctx)) }) })
+	}
+	running.Wait()
+}
+
+func (t *Trainer) workOffQueue(ctx context.Context) error {
+	for {
+		job, err := t.config.Store.ClaimJob(ctx)
+		if err != nil || job.Job == nil {
+			return err
+		}
+		if err := t.work(ctx, job); err != nil {
+			// If the database is silent, the lease runs out instead.
+			brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), stallTime)
+			err = errors.Join(err, t.config.Store.ReleaseJob(brief, job.Id))
+			cancel()
+			return err
+		}
+	}
 }
 
 // Watch passes a job to report whenever it has changed, and returns it once it has ended.
@@ -103,21 +136,16 @@ func (t *Trainer) checkWritable(ctx context.Context) error {
 }
 
 // work runs a job to its end. It returns an error only if the job should be tried again.
-func (t *Trainer) work(ctx context.Context, id int64) error {
+func (t *Trainer) work(ctx context.Context, job store.Job) error {
 	started := time.Now()
-	job, err := t.config.Store.ReportProgress(ctx, id, store.Progress{})
-	if err != nil {
+	err := t.attempt(ctx, job)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrJobEnded) {
+		err = t.config.Store.FailJob(ctx, job.Id, apierror.Proto(t.config.Public(err)))
+	}
+	if err != nil && !errors.Is(err, store.ErrJobEnded) {
 		return err
 	}
-	if err := t.attempt(ctx, job); err != nil && !errors.Is(err, store.ErrJobEnded) {
-		if ctx.Err() != nil {
-			return err
-		}
-		if err := t.config.Store.FailJob(ctx, id, t.explain(id, err)); err != nil {
-			return err
-		}
-	}
-	if job, err := t.config.Store.Job(ctx, id); err == nil {
+	if job, err := t.config.Store.Job(ctx, job.Id); err == nil {
 		t.config.Ended(job, time.Since(started))
 	}
 	return nil
@@ -129,13 +157,23 @@ func (t *Trainer) attempt(ctx context.Context, job store.Job) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
+	if job.Attempts > maxAttempts {
+		return apierror.New(apierror.Internal, "the server stopped %d times while it ran this job; check its memory, then train again", maxAttempts)
+	}
 	run := &run{trainer: t, order: job.Order}
 	run.progress.Store(&store.Progress{})
 	wanted, stop := context.WithCancelCause(ctx)
 	var reporting sync.WaitGroup
 	defer reporting.Wait()
 	defer stop(nil)
-	reporting.Go(func() { stop(run.report(wanted, job.Id)) })
+	reporting.Go(func() {
+		periodic.Run(wanted, reportInterval, func() {
+			// Training goes on through other errors.
+			if err := t.config.Store.ReportProgress(wanted, job.Id, *run.progress.Load()); errors.Is(err, store.ErrJobEnded) {
+				stop(err)
+			}
+		})
+	})
 
 	outcome, err := run.train(wanted)
 	if err != nil {
@@ -149,18 +187,6 @@ func (t *Trainer) attempt(ctx context.Context, job store.Job) (err error) {
 	return err
 }
 
-// explain turns a job's error into what its callers are told, and logs what they are not.
-func (t *Trainer) explain(id int64, err error) error {
-	_, isStatus := status.FromError(err)
-	if !isStatus || apierror.ReasonOf(err) == apierror.StorageUnavailable {
-		t.config.Logger.Error("a training job failed", slog.Int64("job", id), slog.Any("error", err))
-	}
-	if !isStatus {
-		return apierror.New(apierror.Internal, "job %d met a fault of the server; its log has the cause", id)
-	}
-	return err
-}
-
 // run is one attempt at a job.
 type run struct {
 	trainer  *Trainer
@@ -169,17 +195,3 @@ type run struct {
 }
 
 func (r *run) noteProgress(progress verify.Progress) { r.progress.Store(new(store.Progress(progress))) }
-
-// report stores the progress until ctx or the job ends. Training goes on through other errors.
-func (r *run) report(ctx context.Context, id int64) error {
-	for ticks := time.Tick(reportInterval); ; {
-		select {
-		case <-ticks:
-			if _, err := r.trainer.config.Store.ReportProgress(ctx, id, *r.progress.Load()); errors.Is(err, store.ErrJobEnded) {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}

@@ -440,8 +440,10 @@ type Job struct {
 	FinishTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=finish_time,json=finishTime,proto3" json:"finish_time,omitempty"`
 	// The outdated version that it rebuilds, if the server queued it for that.
 	RebuildsVersion uint32 `protobuf:"varint,12,opt,name=rebuilds_version,json=rebuildsVersion,proto3" json:"rebuilds_version,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Why UEs got no model on a new shared network, by name. At most 100 are named.
+	Skipped       map[string]string `protobuf:"bytes,13,rep,name=skipped,proto3" json:"skipped,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -558,6 +560,13 @@ func (x *Job) GetRebuildsVersion() uint32 {
 	return 0
 }
 
+func (x *Job) GetSkipped() map[string]string {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
 var File_phyauth_v1_model_proto protoreflect.FileDescriptor
 
 const file_phyauth_v1_model_proto_rawDesc = "" +
@@ -590,7 +599,7 @@ const file_phyauth_v1_model_proto_rawDesc = "" +
 	"\x13excludes_neighbours\x18\v \x01(\bR\x12excludesNeighbours\x12&\n" +
 	"\x0ftrack_miss_rate\x18\f \x01(\x01R\rtrackMissRate\x12\x1b\n" +
 	"\tweak_rate\x18\r \x01(\x01R\bweakRate\x12\x16\n" +
-	"\x06cohort\x18\x0e \x01(\rR\x06cohort\"\xdb\x03\n" +
+	"\x06cohort\x18\x0e \x01(\rR\x06cohort\"\xcf\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x1b\n" +
 	"\tdevice_id\x18\x02 \x01(\tR\bdeviceId\x12*\n" +
@@ -607,7 +616,11 @@ const file_phyauth_v1_model_proto_rawDesc = "" +
 	"createTime\x12;\n" +
 	"\vfinish_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"finishTime\x12)\n" +
-	"\x10rebuilds_version\x18\f \x01(\rR\x0frebuildsVersion*F\n" +
+	"\x10rebuilds_version\x18\f \x01(\rR\x0frebuildsVersion\x126\n" +
+	"\askipped\x18\r \x03(\v2\x1c.phyauth.v1.Job.SkippedEntryR\askipped\x1a:\n" +
+	"\fSkippedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*F\n" +
 	"\x06Recipe\x12\x16\n" +
 	"\x12RECIPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eRECIPE_DEFAULT\x10\x01\x12\x10\n" +
@@ -633,32 +646,34 @@ func file_phyauth_v1_model_proto_rawDescGZIP() []byte {
 }
 
 var file_phyauth_v1_model_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_phyauth_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_phyauth_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_phyauth_v1_model_proto_goTypes = []any{
 	(Recipe)(0),                   // 0: phyauth.v1.Recipe
 	(JobState)(0),                 // 1: phyauth.v1.JobState
 	(*Model)(nil),                 // 2: phyauth.v1.Model
 	(*Profile)(nil),               // 3: phyauth.v1.Profile
 	(*Job)(nil),                   // 4: phyauth.v1.Job
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
-	(Radio)(0),                    // 6: phyauth.v1.Radio
-	(*Error)(nil),                 // 7: phyauth.v1.Error
+	nil,                           // 5: phyauth.v1.Job.SkippedEntry
+	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(Radio)(0),                    // 7: phyauth.v1.Radio
+	(*Error)(nil),                 // 8: phyauth.v1.Error
 }
 var file_phyauth_v1_model_proto_depIdxs = []int32{
-	0, // 0: phyauth.v1.Model.recipe:type_name -> phyauth.v1.Recipe
-	5, // 1: phyauth.v1.Model.create_time:type_name -> google.protobuf.Timestamp
-	3, // 2: phyauth.v1.Model.profiles:type_name -> phyauth.v1.Profile
-	6, // 3: phyauth.v1.Profile.radio:type_name -> phyauth.v1.Radio
-	0, // 4: phyauth.v1.Job.recipe:type_name -> phyauth.v1.Recipe
-	1, // 5: phyauth.v1.Job.state:type_name -> phyauth.v1.JobState
-	7, // 6: phyauth.v1.Job.error:type_name -> phyauth.v1.Error
-	5, // 7: phyauth.v1.Job.create_time:type_name -> google.protobuf.Timestamp
-	5, // 8: phyauth.v1.Job.finish_time:type_name -> google.protobuf.Timestamp
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	0,  // 0: phyauth.v1.Model.recipe:type_name -> phyauth.v1.Recipe
+	6,  // 1: phyauth.v1.Model.create_time:type_name -> google.protobuf.Timestamp
+	3,  // 2: phyauth.v1.Model.profiles:type_name -> phyauth.v1.Profile
+	7,  // 3: phyauth.v1.Profile.radio:type_name -> phyauth.v1.Radio
+	0,  // 4: phyauth.v1.Job.recipe:type_name -> phyauth.v1.Recipe
+	1,  // 5: phyauth.v1.Job.state:type_name -> phyauth.v1.JobState
+	8,  // 6: phyauth.v1.Job.error:type_name -> phyauth.v1.Error
+	6,  // 7: phyauth.v1.Job.create_time:type_name -> google.protobuf.Timestamp
+	6,  // 8: phyauth.v1.Job.finish_time:type_name -> google.protobuf.Timestamp
+	5,  // 9: phyauth.v1.Job.skipped:type_name -> phyauth.v1.Job.SkippedEntry
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_phyauth_v1_model_proto_init() }
@@ -674,7 +689,7 @@ func file_phyauth_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_phyauth_v1_model_proto_rawDesc), len(file_phyauth_v1_model_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

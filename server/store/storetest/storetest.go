@@ -11,7 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/server/store"
 )
 
@@ -110,4 +112,14 @@ func Clone(t testing.TB, location store.Location, original string, count int) {
 				WHERE c.id >= %[2]d + %[3]d AND d.name = '%[1]s' AND f.device = d.id AND f.version = d.model_version;
 			COMMIT`, original, firstKey, first, min(first+batch, count)))
 	}
+}
+
+// Enrolment reads all that a device can be trained on.
+func Enrolment(t testing.TB, database *store.Store, key store.DeviceKey) verify.Enrolment {
+	t.Helper()
+	var unpacked store.Unpacker
+	if err := database.EachChunk(t.Context(), key, time.Time{}, true, unpacked.Add); err != nil {
+		t.Fatal(err)
+	}
+	return unpacked.Enrolment
 }
