@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -76,4 +78,14 @@ func TestConvertingAgainLeavesNoStalePart(t *testing.T) {
 		t.Error("walk-2.npz is left")
 	}
 	wantText(t, u.fail("phyauth", "convert", "walk.npz", "--force"), "the capture itself")
+}
+
+// The official image downloads no toolchain, so an older copy of a looser tag would fail the build.
+func TestTheImageHasTheGoReleaseOfTheModule(t *testing.T) {
+	module, moduleErr := os.ReadFile("../go.mod")
+	image, imageErr := os.ReadFile("../Dockerfile")
+	if err := errors.Join(moduleErr, imageErr); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, string(image), "FROM golang:"+string(regexp.MustCompile(`\ngo (\S+)`).FindSubmatch(module)[1])+" ")
 }

@@ -18,7 +18,7 @@ const defaultRNTILifetime = time.Hour
 
 func (s registryService) AddAlias(ctx context.Context, request *phyauthv1.AddAliasRequest) (*phyauthv1.AddAliasResponse, error) {
 	name, err := readAlias(ctx, request.GetAlias(), request.GetReceiverId())
-	if err != nil {
+	if err := cmp.Or(alias.Check("alias", request.GetAlias()), alias.CheckOptional("receiverId", request.GetReceiverId()), err); err != nil {
 		return nil, err
 	}
 	ttl := request.GetTtl().AsDuration()
@@ -60,7 +60,7 @@ func (s registryService) RemoveAlias(ctx context.Context, request *phyauthv1.Rem
 
 // readAlias leaves lasting names to admins: with an SAE ID, a caller could send one device's keys to another.
 func readAlias(ctx context.Context, spelling, receiver string) (store.Name, error) {
-	if err := cmp.Or(alias.Check("alias", spelling), alias.CheckOptional("receiverId", receiver)); err != nil {
+	if err := cmp.Or(alias.CheckStored("alias", spelling), alias.CheckStored("receiverId", receiver)); err != nil {
 		return store.Name{}, err
 	}
 	name := store.NewName(spelling, receiver)

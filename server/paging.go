@@ -28,7 +28,7 @@ type pageRequest interface {
 
 func readPage(request pageRequest) (page, error) {
 	after, err := base64.RawURLEncoding.DecodeString(request.GetPageToken())
-	if err != nil || alias.CheckOptional("pageToken", string(after)) != nil {
+	if err != nil || alias.CheckStored("pageToken", string(after)) != nil {
 		return page{}, errPageToken
 	}
 	return page{size: int(min(cmp.Or(request.GetPageSize(), maxPageSize), maxPageSize)), after: string(after)}, nil

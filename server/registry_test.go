@@ -124,3 +124,20 @@ func TestAReplicaNoticesThatItsRevisionsWereUsedAgain(t *testing.T) {
 		r.wantStanding(t, "bob", phyauthv1.StandingReason_STANDING_REASON_REVOKED)
 	})
 }
+
+func TestInvisibleCharactersMakeNoNewNameAndHideNoOldOne(t *testing.T) {
+	const hidden = "b\u200bob"
+	location := store.Location{Dir: t.TempDir()}
+	r := start(t, location)
+	r.enrolBriefly(t, "bob", "carol")
+	wantError(t, errorOf(r.enrolRaw(t, &phyauthv1.EnrollRequest{DeviceId: hidden, Frames: frames(plainFrame)})), apierror.InvalidRequest, `\u200b`)
+	wantError(t, errorOf(r.Registry().AddAlias(t.Context(), &phyauthv1.AddAliasRequest{DeviceId: "bob", Alias: hidden})), apierror.InvalidRequest, "invisible")
+	r.stop()
+
+	storetest.Exec(t, location, `UPDATE devices SET name = $1 WHERE name = 'bob'`, hidden)
+	r = start(t, location)
+	token := must(r.Registry().ListDevices(t.Context(), &phyauthv1.ListDevicesRequest{PageSize: 1})).NextPageToken
+	wantSame(t, must(r.Registry().ListDevices(t.Context(), &phyauthv1.ListDevicesRequest{PageToken: token})).Devices[0].Id, "carol")
+	wantSame(t, must(r.Resolve(t.Context(), hidden, "")), hidden)
+	r.delete(t, hidden)
+}

@@ -16,7 +16,7 @@ import (
 const watchInterval = 500 * time.Millisecond
 
 func (s authService) Resolve(ctx context.Context, request *phyauthv1.ResolveRequest) (*phyauthv1.ResolveResponse, error) {
-	if err := alias.Check("alias", request.GetAlias()); err != nil {
+	if err := alias.CheckStored("alias", request.GetAlias()); err != nil {
 		return nil, err
 	}
 	device, err := s.registry.Find(ctx, request.GetAlias(), request.GetReceiverId())

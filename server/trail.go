@@ -84,7 +84,7 @@ func inWords(value fmt.Stringer, prefix string) string {
 
 func (s registryService) ListAuditEvents(ctx context.Context, request *phyauthv1.ListAuditEventsRequest) (*phyauthv1.ListAuditEventsResponse, error) {
 	page, before, err := readNumberedPage(request)
-	if err := cmp.Or(err, alias.CheckOptional("deviceId", request.GetDeviceId())); err != nil {
+	if err := cmp.Or(err, alias.CheckStored("deviceId", request.GetDeviceId())); err != nil {
 		return nil, err
 	}
 	// The trail of a deleted device is still found under its own name.

@@ -77,6 +77,20 @@ func Check(field, name string) error {
 
 // CheckOptional refuses a name that is too long, or that would not look like itself when printed.
 func CheckOptional(field, name string) error {
+	if err := CheckStored(field, name); err != nil || !strings.ContainsFunc(name, Hidden) {
+		return err
+	}
+	return apierror.New(apierror.InvalidRequest, "%s is %+q; remove its invisible characters", field, name)
+}
+
+// Hidden reports whether a character shows nothing, or changes how those around it are shown.
+func Hidden(r rune) bool {
+	return unicode.IsControl(r) ||
+		r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// CheckStored is [CheckOptional] for a name that is only looked up, and which may have been stored with invisible characters.
+func CheckStored(field, name string) error {
 	switch {
 	case len(name) > MaxBytes:
 		return apierror.New(apierror.LimitExceeded, "%s has %d bytes, and the limit is %d; use a shorter one", field, len(name), MaxBytes)

@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/pki"
 )
 
 // DefaultServer is where a server on this machine listens.
@@ -35,15 +36,21 @@ const maxMessageBytes = 64 << 20
 // Config says how to reach the service.
 type Config struct {
 	// Servers holds one host:port, or that of every replica, spelled alike by all clients.
-	// "dns:///name:port" stands for all the replicas that the name resolves to.
+	// "dns:///name:port" stands for all the replicas that the name resolves to, every 30 s.
 	// It defaults to DefaultServer.
 	Servers []string
-	// TLS holds the client's certificate and the authority that signed the server's.
+	// TLS holds the client's certificate and the authority that signed the server's. [LoadTLS] makes one.
 	TLS *tls.Config
 	// Plaintext does without TLS, for a server started with --dev.
 	Plaintext bool
 	// DialOptions are passed on to gRPC.
 	DialOptions []grpc.DialOption
+}
+
+// LoadTLS reads the three PEM files that `phyauth cert issue` writes, for [Config.TLS]. A renewed certificate is
+// used from the next connection on.
+func LoadTLS(caFile, certFile, keyFile string) (*tls.Config, error) {
+	return pki.ClientTLS(pki.Files{CA: caFile, Cert: certFile, Key: keyFile})
 }
 
 // Client calls one phyauth service. It is safe for concurrent use.

@@ -2,8 +2,6 @@ package phyauth_test
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -99,16 +97,12 @@ func ExampleClient_Anchor() {
 
 // Outside development, a client shows the certificate that `phyauth cert issue` wrote for it.
 func ExampleNew() {
-	certificate, err := tls.LoadX509KeyPair("amf-1.crt", "amf-1.key")
+	tlsConfig, err := phyauth.LoadTLS("ca.crt", "amf-1.crt", "amf-1.key")
 	check(err)
-	authority, err := os.ReadFile("ca.crt")
-	check(err)
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(authority)
 
 	client, err := phyauth.New(phyauth.Config{
 		Servers: []string{"phyauth-1.example:7450", "phyauth-2.example:7450"},
-		TLS:     &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: roots},
+		TLS:     tlsConfig,
 	})
 	check(err)
 	defer client.Close()

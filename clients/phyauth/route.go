@@ -47,7 +47,7 @@ func balance(servers []string) (target string, options []grpc.DialOption) {
 	case len(servers) == 0:
 		return DefaultServer, nil
 	case len(servers) == 1 && strings.HasPrefix(servers[0], "dns:"):
-		return servers[0], []grpc.DialOption{ringHash}
+		return servers[0], []grpc.DialOption{ringHash, grpc.WithResolvers(watchedDNS{resolver.Get("dns")})}
 	case len(servers) == 1:
 		return servers[0], nil
 	}

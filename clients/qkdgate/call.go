@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/phyauth/phyauth/api/alias"
@@ -75,7 +74,7 @@ func readCall(w http.ResponseWriter, r *http.Request, field IDField) (call, *ref
 	}
 	asked.name = parts[2]
 	peer, err := url.PathUnescape(parts[1])
-	if err != nil || len(peer) > alias.MaxBytes || !utf8.ValidString(peer) || strings.ContainsFunc(peer, unicode.IsControl) || dotSegment.MatchString(peer) {
+	if err != nil || len(peer) > alias.MaxBytes || !utf8.ValidString(peer) || strings.ContainsFunc(peer, alias.Hidden) || dotSegment.MatchString(peer) {
 		return asked, refuse(malformed, err, "the SAE ID in the path must be up to %d bytes of printable text, with no . or .. between slashes", alias.MaxBytes)
 	}
 	asked.peer = peer

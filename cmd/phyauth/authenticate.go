@@ -63,9 +63,9 @@ func (c *authenticateCommand) Run(ctx context.Context) error {
 	if err := checkDeviceFirst("authenticate", c.Device); err != nil {
 		return err
 	}
-	counts, lines := tally{}, jsonl.New()
+	counts, senders, lines := tally{}, input.Senders{}, jsonl.New()
 	claims := c.claims(ctx, func(from origin, at time.Time, verdict *phyauthv1.Verdict) {
-		counts[outcome{from, verdict.GetReason(), verdict.GetDecision()}]++
+		counts[outcome{origin{from.file, senders.Count(from.source)}, verdict.GetReason(), verdict.GetDecision()}]++
 		if c.JSON {
 			lines.Add(verdict, struct {
 				Time   time.Time `json:"time"`

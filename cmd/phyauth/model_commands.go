@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/phyauth/phyauth/cmd/internal/input"
 	"github.com/phyauth/phyauth/cmd/internal/terminal"
@@ -94,7 +93,7 @@ func (c pretrainCommand) train(ctx context.Context) (*dtrn.Matcher, error) {
 	if err := c.checkOut(); err != nil {
 		return nil, err
 	}
-	matcher, err := pretrain.Train(ctx, dtrn.Training{Seed: c.Seed, Epochs: int(c.Epochs), Workers: runtime.GOMAXPROCS(0), Progress: func(p nn.Progress) {
+	matcher, err := pretrain.Train(ctx, dtrn.Training{Seed: c.Seed, Epochs: int(c.Epochs), Progress: func(p nn.Progress) {
 		fmt.Fprintf(os.Stderr, "epoch %d of %d: loss %.4f\n", p.Epoch, p.MaxEpochs, p.TrainingLoss)
 	}})
 	if err != nil {

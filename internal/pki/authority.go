@@ -18,10 +18,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/gofrs/flock"
+
+	"github.com/phyauth/phyauth/api/alias"
 )
 
 const (
@@ -144,7 +145,7 @@ type Request struct {
 func (r Request) check() error {
 	switch {
 	case r.Name == "" || utf8.RuneCountInString(r.Name) > maxNameLength || !utf8.ValidString(r.Name) ||
-		strings.ContainsFunc(r.Name, unicode.IsControl) || strings.TrimSpace(r.Name) != r.Name:
+		strings.ContainsFunc(r.Name, alias.Hidden) || strings.TrimSpace(r.Name) != r.Name:
 		return fmt.Errorf("name %.80q: expected 1 to %d printable characters with no space at either end", r.Name, maxNameLength)
 	case strings.EqualFold(r.Name, authorityName):
 		return fmt.Errorf("the name %q is the authority's own: choose another", r.Name)

@@ -62,7 +62,7 @@ func TestClassifierIsRepeatableStorableAndClosed(t *testing.T) {
 	ues, frame := [][]csi.Frame{enrolment(cell, 0, 4, 10)}, later(cell, 0, 1, 1)[0]
 	for _, architecture := range []Architecture{{Width: 2}, {Width: 2, Baseline: true}} {
 		c := must(TrainClassifier(t.Context(), ues, nil, architecture, Training{Epochs: 1}))
-		again := must(TrainClassifier(t.Context(), ues, nil, architecture, Training{Epochs: 1, Workers: 2}))
+		again := must(TrainClassifier(t.Context(), ues, nil, architecture, Training{Epochs: 1}))
 		loaded := must(LoadClassifier(throughFile(c.Store)))
 		want := c.Score(0, &frame)
 		if math.IsInf(want, 0) || again.Score(0, &frame) != want || loaded.Score(0, &frame) != want || loaded.HeldOut(0) != c.HeldOut(0) {

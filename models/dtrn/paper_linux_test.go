@@ -1,7 +1,6 @@
 package dtrn
 
 import (
-	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -44,7 +43,7 @@ func BenchmarkPaperRecipe(b *testing.B) {
 	var runs, sum float64
 	for b.Loop() {
 		runs++
-		accuracy, figures := paperAccuracy(b, uint64(runs), 7, Paper(), Training{Workers: runtime.GOMAXPROCS(0)})
+		accuracy, figures := paperAccuracy(b, uint64(runs), 7, Paper(), Training{})
 		b.Logf("cell %v: %.2f%%, missed %v, admitted %v", runs, accuracy, figures.Missed, figures.Admitted)
 		sum += accuracy
 	}

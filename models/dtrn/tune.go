@@ -16,16 +16,14 @@ import (
 type Training struct {
 	Seed uint64
 	// Epochs of 0 means the recipe's own number.
-	Epochs int
-	// Workers is how many cores to use; 0 means one. It does not change the result.
-	Workers  int
+	Epochs   int
 	Progress func(nn.Progress)
 }
 
 func (t Training) config(usualEpochs, epochSteps int) resnet.Config {
 	return resnet.Config{
 		Steps: cmp.Or(t.Epochs, usualEpochs) * epochSteps, EpochSteps: epochSteps,
-		Seed: t.Seed, Workers: t.Workers, Progress: t.Progress,
+		Seed: t.Seed, Progress: t.Progress,
 	}
 }
 

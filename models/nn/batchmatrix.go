@@ -6,12 +6,11 @@ import (
 	"github.com/phyauth/phyauth/models/nn/kernel"
 )
 
-// bandSize is about how many values make a task worth handing to a worker.
+// bandSize is about how many values are summed apart, which keeps rounding errors small.
 const bandSize = 4096
 
 // batchMatrix treats a batch as a matrix with a row for each pixel and a column
-// for each channel, and works on it in bands of rows. The bands depend on the
-// shape alone, so sums come out the same with any number of workers.
+// for each channel, and sums it in bands of rows.
 type batchMatrix struct {
 	graph         *graph
 	rows, columns int
@@ -30,30 +29,18 @@ func newBatchMatrix(g *graph, x *gorgonia.Node, columns int) *batchMatrix {
 
 func (m *batchMatrix) size() int { return m.rows * m.columns }
 
-func (m *batchMatrix) eachBand(do func(band, from, to int)) {
-	bands := len(m.sums)
-	m.graph.crew.each(bands, func(band int) {
-		do(band, band*m.rows/bands*m.columns, (band+1)*m.rows/bands*m.columns)
-	})
-}
-
 func (m *batchMatrix) affine(y, x, scale, shift, shortcut []float32, activation Activation) {
-	m.eachBand(func(_, from, to int) {
-		var plus []float32
-		if shortcut != nil {
-			plus = shortcut[from:]
-		}
-		kernel.Affine(y[from:to], x[from:], scale, shift, plus, activation.floor())
-	})
+	kernel.Affine(y[:m.size()], x, scale, shift, shortcut, activation.floor())
 }
 
 // moments is kernel.Moments over the batch. Its results last until the next call.
 func (m *batchMatrix) moments(x, xCentre, y, yCentre []float32) (sum, dot []float32) {
-	m.eachBand(func(band, from, to int) {
+	for band := range m.sums {
+		from, to := band*m.rows/len(m.sums)*m.columns, (band+1)*m.rows/len(m.sums)*m.columns
 		clear(m.sums[band])
 		sum, dot := halves(m.sums[band])
 		kernel.Moments(sum, dot, x[from:to], xCentre, y[from:], yCentre)
-	})
+	}
 	for _, band := range m.sums[1:] {
 		kernel.Axpy(m.sums[0], 1, band)
 	}
@@ -66,6 +53,6 @@ func (m *batchMatrix) activationGradient(activation Activation, y, dy *gorgonia.
 		return dy
 	}
 	return m.graph.op("ReLU gradient", m.size(), func(dx []float32, in [][]float32) {
-		m.eachBand(func(_, from, to int) { kernel.Gate(dx[from:to], in[1][from:], in[0][from:]) })
+		kernel.Gate(dx[:m.size()], in[1], in[0])
 	}).apply(y, dy)
 }

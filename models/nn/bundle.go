@@ -39,13 +39,6 @@ func (b Bundle) Sub(name string) Bundle {
 	return b
 }
 
-// Has reports whether there is a tensor or a text of that name.
-func (b Bundle) Has(name string) bool {
-	_, isTensor := b.tensors[b.prefix+name]
-	_, isText := b.texts[b.prefix+name]
-	return isTensor || isText
-}
-
 // PutText stores a string, which must be UTF-8.
 func (b Bundle) PutText(name, text string) { b.texts[b.prefix+name] = text }
 

@@ -36,7 +36,7 @@ func TestStoredFormat(t *testing.T) {
 		t.Fatal(err)
 	}
 	matrix, err := b.Floats("a.matrix", Any, 3)
-	if err != nil || !slices.Equal(matrix, []float32{1, 2, 3, 4, 5, 6}) || !b.Has("count") || b.Has("matrix") {
+	if err != nil || !slices.Equal(matrix, []float32{1, 2, 3, 4, 5, 6}) {
 		t.Errorf("read %v, %v", matrix, err)
 	}
 }

@@ -72,23 +72,20 @@ func (c *conv) filterPlan(images int) *kernel.Plan {
 	})
 }
 
-// convolve computes a part of one panel's channels of y.
-func convolve[T kernel.Weight](y, x []float32, filter []T, layout panels, plan *kernel.Plan, panel, part, parts int) {
-	p := layout.panel(panel)
-	operands := kernel.Operands[T]{
-		C: y[p.first:], A: x, B: filter[p.offset:],
-		CStride: layout.columns, BStride: p.stride, Columns: p.columns,
+func convolve[T kernel.Weight](y, x []float32, filter []T, layout panels, plan *kernel.Plan) {
+	for panel := range layout.count() {
+		p := layout.panel(panel)
+		operands := kernel.Operands[T]{
+			C: y[p.first:], A: x, B: filter[p.offset:],
+			CStride: layout.columns, BStride: p.stride, Columns: p.columns,
+		}
+		operands.Run(plan)
 	}
-	operands.Run(plan, part, parts)
 }
 
 func (c *conv) serve(n *Network) forward {
 	filter := n.weights[c.filter.index].filter
-	return func(y, x, _ []float32) {
-		for panel := range c.layout.count() {
-			convolve(y, x, filter, c.layout, c.single, panel, 0, 1)
-		}
-	}
+	return func(y, x, _ []float32) { convolve(y, x, filter, c.layout, c.single) }
 }
 
 // groupPixels bounds the images that one plan covers, so that they stay in the cache.
@@ -123,12 +120,9 @@ func (c *conv) train(g *graph, inputs []*gorgonia.Node) *gorgonia.Node {
 }
 
 func (b convBatch) multiply(y, x, filter []float32, layout panels, plan *kernel.Plan) {
-	panels := layout.count()
-	parts := b.graph.crew.parts(b.groups * panels)
-	b.graph.crew.each(b.groups*panels*parts, func(task int) {
-		group := task / parts / panels
-		convolve(share(y, group, b.groups), share(x, group, b.groups), filter, layout, plan, task/parts%panels, task%parts, parts)
-	})
+	for group := range b.groups {
+		convolve(share(y, group, b.groups), share(x, group, b.groups), filter, layout, plan)
+	}
 }
 
 func (b convBatch) inputGradient(filter, dy *gorgonia.Node) *gorgonia.Node {
@@ -136,31 +130,30 @@ func (b convBatch) inputGradient(filter, dy *gorgonia.Node) *gorgonia.Node {
 	layout := panels{b.taps() * b.out.Channels, b.in.Channels}
 	g.reserve(layout.size())
 	return g.op(b.filter.name+" input gradient", g.batch*b.in.Size(), func(dx []float32, in [][]float32) {
-		g.crew.each(layout.count()*b.taps(), func(task int) {
+		for task := range layout.count() * b.taps() {
 			to, tap := layout.panel(task/b.taps()), task%b.taps()
 			for i := range b.layout.count() {
 				from := b.layout.panel(i)
 				kernel.Transpose(to.view(g.scratch, tap*b.out.Channels+from.first, from.columns),
 					from.view(in[0], tap*b.in.Channels+to.first, to.columns))
 			}
-		})
+		}
 		b.multiply(dx, in[1], g.scratch, layout, plan)
 	}).apply(filter, dy)
 }
 
 func (b convBatch) filterGradient(x, dy *gorgonia.Node) *gorgonia.Node {
 	g, plan := b.graph, b.filterPlan(b.images)
-	parts := g.crew.parts(b.layout.count())
 	return g.op(b.filter.name+" gradient", b.layout.size(), func(dw []float32, in [][]float32) {
-		g.crew.each(b.layout.count()*parts, func(task int) {
-			p := b.layout.panel(task / parts)
+		for panel := range b.layout.count() {
+			p := b.layout.panel(panel)
 			for group := range b.groups {
 				operands := kernel.Operands[float32]{
 					C: dw[p.offset:], A: share(in[0], group, b.groups), B: share(in[1], group, b.groups)[p.first:],
 					CStride: p.stride, BStride: b.out.Channels, Columns: p.columns, Add: group > 0,
 				}
-				operands.Run(plan, task%parts, parts)
+				operands.Run(plan)
 			}
-		})
+		}
 	}).apply(x, dy)
 }

@@ -15,7 +15,6 @@ import (
 type graph struct {
 	batch  int
 	frozen bool // BatchNorm uses its running statistics, and leaves them be
-	crew   *crew
 
 	weights         [][]float32 // of each parameter
 	inputs, targets []float32
@@ -42,16 +41,11 @@ func newGraph(a *Architecture, weights [][]float32, c *Config) (_ *graph, err er
 	building.Lock()
 	defer building.Unlock()
 	g := &graph{
-		batch: c.Batch, frozen: c.FreezeStatistics, crew: newCrew(c.Workers), weights: weights,
+		batch: c.Batch, frozen: c.FreezeStatistics, weights: weights,
 		inputs:     kernel.Aligned[float32](c.Batch * a.Shape(Input).Size()),
 		targets:    kernel.Aligned[float32](c.Batch * a.output().Size()),
 		expression: gorgonia.NewGraph(),
 	}
-	defer func() {
-		if err != nil {
-			g.crew.dismiss()
-		}
-	}()
 
 	values := gorgonia.Nodes{g.input("inputs", g.inputs)}
 	for i, l := range a.layers {
@@ -89,7 +83,6 @@ func hashesCollide(nodes gorgonia.Nodes) bool {
 }
 
 func (g *graph) close() {
-	g.crew.dismiss()
 	_ = g.machine.Close() // it fails only on a GPU
 	// The machine has a finaliser and its ops lead back here, and such a cycle is never collected.
 	g.machine = nil

@@ -91,12 +91,12 @@ var graphCases = map[string]struct {
 	config       Config
 }{
 	"one value":     {perceptron(1, 5, 1), Config{Loss: MeanSquaredError{}, Batch: 1}},
-	"dense":         {perceptron(75, 130, 67), Config{Loss: MeanSquaredError{}, Batch: 53, Workers: 2}},
+	"dense":         {perceptron(75, 130, 67), Config{Loss: MeanSquaredError{}, Batch: 53}},
 	"one pixel":     {everyLayer(Shape{1, 1, 2}, 3, 2), Config{Loss: CrossEntropy{}, Batch: 7}},
 	"odd image":     {everyLayer(Shape{13, 7, 3}, 9, 3), Config{Loss: CrossEntropy{}, Batch: 5}},
 	"frozen":        {everyLayer(Shape{13, 7, 3}, 9, 3), Config{Loss: CrossEntropy{}, Batch: 5, FreezeStatistics: true}},
-	"many channels": {everyLayer(Shape{6, 10, 1}, 70, 2), Config{Loss: CrossEntropy{}, Batch: 4, Workers: 2}},
-	"many pixels":   {everyLayer(Shape{32, 26, 2}, 16, 2), Config{Loss: CrossEntropy{}, Batch: 6, Workers: 2}},
+	"many channels": {everyLayer(Shape{6, 10, 1}, 70, 2), Config{Loss: CrossEntropy{}, Batch: 4}},
+	"many pixels":   {everyLayer(Shape{32, 26, 2}, 16, 2), Config{Loss: CrossEntropy{}, Batch: 6}},
 }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
@@ -160,9 +160,9 @@ func TestRunningStatisticsApproachTheData(t *testing.T) {
 }
 
 func TestPanicInAnOpBecomesAnError(t *testing.T) {
-	g := &graph{expression: gorgonia.NewGraph(), crew: newCrew(2)}
+	g := &graph{expression: gorgonia.NewGraph()}
 	g.op("faulty", 1, func([]float32, [][]float32) {
-		g.crew.each(8, func(int) { panic("out of range") })
+		panic("out of range")
 	}).apply(g.input("x", make([]float32, 2)))
 	g.machine = gorgonia.NewTapeMachine(g.expression)
 	defer g.close()

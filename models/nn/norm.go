@@ -151,8 +151,6 @@ func (n *normBatch) inputGradient(dx []float32, in [][]float32) {
 			offset[i] = -each*dBeta[i] - slope[i]*mean[i]
 		}
 	}
-	n.eachBand(func(_, from, to int) {
-		kernel.Affine(dx[from:to], x[from:], slope, offset, nil, Linear.floor())
-		kernel.Affine(dx[from:to], dy[from:], n.scale, n.zeros, dx[from:], Linear.floor())
-	})
+	kernel.Affine(dx[:n.size()], x, slope, offset, nil, Linear.floor())
+	kernel.Affine(dx[:n.size()], dy, n.scale, n.zeros, dx, Linear.floor())
 }

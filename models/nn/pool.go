@@ -64,15 +64,17 @@ func (p meanPool) train(g *graph, inputs []*gorgonia.Node) *gorgonia.Node {
 // itself, giving `size` values. backward adds to a dx that starts as zeros.
 func (g *graph) imageWise(name string, size int, forward forward, backward func(dx, dy, x, y []float32), x *gorgonia.Node) *gorgonia.Node {
 	y := g.op(name, g.batch*size, func(y []float32, in [][]float32) {
-		g.crew.each(g.batch, func(i int) { forward(share(y, i, g.batch), share(in[0], i, g.batch), nil) })
+		for i := range g.batch {
+			forward(share(y, i, g.batch), share(in[0], i, g.batch), nil)
+		}
 	})
 	y.differentiate([]bool{true}, func(y, dy *gorgonia.Node) gorgonia.Nodes {
 		dx := g.op(name+" gradient", x.Shape().TotalSize(), func(dx []float32, in [][]float32) {
-			g.crew.each(g.batch, func(i int) {
+			for i := range g.batch {
 				image := func(batch []float32) []float32 { return share(batch, i, g.batch) }
 				clear(image(dx))
 				backward(image(dx), image(in[0]), image(in[1]), image(in[2]))
-			})
+			}
 		})
 		return gorgonia.Nodes{dx.apply(dy, x, y)}
 	})

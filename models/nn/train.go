@@ -33,8 +33,6 @@ type Config struct {
 	Seed             uint64   // of the starting weights
 	Start            *Network // weights of the same architecture to start from instead
 	FreezeStatistics bool     // keeps the statistics in Start's BatchNorm layers
-	// Workers is how many cores to use; 0 means one. It does not change the result.
-	Workers int
 }
 
 // Progress describes an epoch that has ended.
@@ -50,8 +48,8 @@ func (c *Config) check(a *Architecture) error {
 		return errors.New("training needs a loss, a source of batches and a learning rate")
 	case c.Batch < 1 || c.Steps < 1:
 		return fmt.Errorf("the batch size (%d) and the number of steps (%d) must be positive", c.Batch, c.Steps)
-	case c.EpochSteps < 0 || c.Patience < 0 || c.Workers < 0 || !(c.WeightDecay >= 0):
-		return errors.New("the epoch's length, patience, workers and weight decay must not be negative")
+	case c.EpochSteps < 0 || c.Patience < 0 || !(c.WeightDecay >= 0):
+		return errors.New("the epoch's length, patience and weight decay must not be negative")
 	case c.Start == nil && c.FreezeStatistics:
 		return errors.New("only the statistics of a trained network can be frozen")
 	case c.Start != nil && c.Start.architecture != a:

@@ -93,7 +93,6 @@ func TestTrainEndsWithTheCause(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		config := doubling()
-		config.Workers = 2
 		c.spoil(&config, cancel)
 		if network, err := Train(ctx, perceptron(2, 16, 2), config); network != nil || !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)

@@ -2,7 +2,6 @@ package resnet_test
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"testing"
@@ -46,22 +45,18 @@ func BenchmarkLargeStep(b *testing.B) { timeSteps(b, defaultSpec, 64) }
 
 func timeSteps(b *testing.B, spec resnet.Spec, batch int) {
 	images, labels := examples(spec, batch)
-	for workers := 1; workers <= 2; workers++ {
-		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			clock, warm := benchtest.Start(b), false
-			_, err := resnet.Train(b.Context(), spec, func(x []float32, y []int) error {
-				copy(x, images)
-				copy(y, labels)
-				if !warm { // the first step also faults the buffers in
-					warm = true
-				} else if clock.Lap(); !b.Loop() {
-					return io.EOF
-				}
-				return nil
-			}, resnet.Config{Steps: math.MaxInt32, Batch: batch, Workers: workers})
-			if !errors.Is(err, io.EOF) {
-				b.Fatal(err)
-			}
-		})
+	clock, warm := benchtest.Start(b), false
+	_, err := resnet.Train(b.Context(), spec, func(x []float32, y []int) error {
+		copy(x, images)
+		copy(y, labels)
+		if !warm { // the first step also faults the buffers in
+			warm = true
+		} else if clock.Lap(); !b.Loop() {
+			return io.EOF
+		}
+		return nil
+	}, resnet.Config{Steps: math.MaxInt32, Batch: batch})
+	if !errors.Is(err, io.EOF) {
+		b.Fatal(err)
 	}
 }

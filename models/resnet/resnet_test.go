@@ -111,15 +111,15 @@ func TestTuneLearnsAnewAndLeavesTheOriginal(t *testing.T) {
 	}
 }
 
-func TestResultDependsOnTheSeedAndNotOnTheWorkers(t *testing.T) {
-	file := func(seed uint64, workers int) []byte {
-		return marshal(t, train(t, defaultSpec, resnet.Config{Steps: 4, Seed: seed, Workers: workers}))
+func TestResultDependsOnTheSeedAlone(t *testing.T) {
+	file := func(seed uint64) []byte {
+		return marshal(t, train(t, defaultSpec, resnet.Config{Steps: 4, Seed: seed}))
 	}
-	alone := file(1, 1)
-	if !bytes.Equal(alone, file(1, 4)) {
-		t.Error("more workers gave other weights")
+	alone := file(1)
+	if !bytes.Equal(alone, file(1)) {
+		t.Error("the same seed gave other weights")
 	}
-	if bytes.Equal(alone, file(2, 1)) {
+	if bytes.Equal(alone, file(2)) {
 		t.Error("another seed gave the same weights")
 	}
 }

@@ -22,7 +22,6 @@ type Config struct {
 	Schedule    func(done float64) float64
 	WeightDecay float64 // decoupled, as in AdamW
 	Seed        uint64  // of the starting weights
-	Workers     int     // cores to use; 0 means one. It does not change the result.
 
 	// FreezeStatistics makes Tune keep BatchNorm's statistics, which suits a few frames of a few senders.
 	FreezeStatistics bool
@@ -64,7 +63,7 @@ func (c Config) fit(ctx context.Context, spec Spec, a *nn.Architecture, start *n
 			return cmp.Or(c.LearningRate, 1e-3) * c.Schedule((float64(step)+0.5)/float64(c.Steps))
 		},
 		Patience: c.Patience, Progress: c.Progress,
-		Seed: c.Seed, Start: start, FreezeStatistics: c.FreezeStatistics, Workers: c.Workers,
+		Seed: c.Seed, Start: start, FreezeStatistics: c.FreezeStatistics,
 	}
 	if c.Validate != nil {
 		config.Validate = func(n *nn.Network) float64 { return c.Validate(&Model{spec, n}) }

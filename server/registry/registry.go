@@ -103,10 +103,11 @@ func (r *Registry) Find(ctx context.Context, spelling, receiver string) (*Device
 	if device := r.lookUp(store.CanonicalName(spelling, receiver)); device.trained() {
 		return device, nil
 	}
-	if err := alias.Check("deviceId", spelling); err != nil {
+	name := store.NewName(spelling, receiver)
+	// A device that was stored with an invisible character in its name can still be found, and deleted.
+	if err := alias.Check("deviceId", spelling); err != nil && r.lookUp(name) == nil {
 		return nil, err
 	}
-	name := store.NewName(spelling, receiver)
 	// Another replica may have enrolled or trained it a moment ago.
 	if !r.lookUp(name).trained() && r.secondLooks.Allow() {
 		if err := r.refreshQuickly(ctx); err != nil {

@@ -44,7 +44,7 @@ func (f *Flags) Dial() (*phyauth.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.TLS, err = pki.ClientTLS(files); err != nil {
+		if config.TLS, err = phyauth.LoadTLS(files.CA, files.Cert, files.Key); err != nil {
 			return nil, err
 		}
 	}

@@ -37,7 +37,7 @@ func (f *file) next(ctx context.Context, frame *csi.Frame) error {
 		case f.sender == "" || frame.Source == f.sender:
 			return nil
 		}
-		f.others[frame.Source]++
+		f.others.Count(frame.Source)
 	}
 }
 

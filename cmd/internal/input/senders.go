@@ -42,6 +42,15 @@ func (f Flags) noneSelected(senders Senders) error {
 // Senders counts frames by their source address, which may be empty.
 type Senders map[string]int
 
+// Count counts a frame, and returns the name that it is counted under. Senders past the first thousand share one.
+func (s Senders) Count(source string) string {
+	if len(s) >= 1000 && s[source] == 0 {
+		source = "(other senders)"
+	}
+	s[source]++
+	return source
+}
+
 // String lists the busiest senders, each on a new line.
 func (s Senders) String() string {
 	const most = 20

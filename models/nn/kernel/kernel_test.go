@@ -70,7 +70,7 @@ func TestShortSlicesPanic(t *testing.T) {
 	square, cut := Dense(long, 8, 8), Dense(short, 8, 8)
 	plan := NewPlan(8, 1, func(dst []Span, i int) []Span { return append(dst, Span{A: 8 * i, Len: 8}) })
 	run := func(c, a, b []float32) {
-		(&Operands[float32]{C: c, A: a, B: b, CStride: 8, BStride: 8, Columns: 8}).Run(plan, 0, 1)
+		(&Operands[float32]{C: c, A: a, B: b, CStride: 8, BStride: 8, Columns: 8}).Run(plan)
 	}
 	for name, call := range map[string]func(){
 		"Gemm c":      func() { Gemm(cut, square, square) },

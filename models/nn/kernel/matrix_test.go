@@ -86,10 +86,7 @@ func checkPlan[T Weight](a *arena, convert func(float32) T) {
 			}
 		}
 	}
-	plan, parts := NewPlan(rows, step, spans), a.size("parts", 1, 4)
-	for part := range parts {
-		o.Run(plan, part, parts)
-	}
+	o.Run(NewPlan(rows, step, spans))
 	a.near(o.C, want, 1e-4)
 }
 

@@ -12,17 +12,14 @@ type Plan struct {
 	step   int
 	blocks []block
 	empty  []int // rows of c that have no terms
-	terms  int
 
 	aSize, bRows, cRows int
 }
 
 // A block is a set of rows with the same spans.
 type block struct {
-	rows   []row
-	spans  []Span
-	terms  int // of one row
-	before int // the terms of all earlier blocks
+	rows  []row
+	spans []Span
 }
 
 // NewPlan plans a product with the given number of rows. For each, spans appends
@@ -41,11 +38,10 @@ func NewPlan(rows, step int, spans func(dst []Span, row int) []Span) *Plan {
 			p.empty = append(p.empty, c)
 			continue
 		}
-		start, terms := list[0].A, 0
+		start := list[0].A
 		key = key[:0]
 		for i := range list {
 			list[i].A -= start
-			terms += list[i].Len
 			for _, field := range [...]int{list[i].A, list[i].B, list[i].Len} {
 				key = binary.AppendVarint(key, int64(field))
 			}
@@ -54,14 +50,13 @@ func NewPlan(rows, step int, spans func(dst []Span, row int) []Span) *Plan {
 		if !seen {
 			group = len(groups)
 			index[string(key)] = group
-			groups = append(groups, block{spans: slices.Clone(list), terms: terms})
+			groups = append(groups, block{spans: slices.Clone(list)})
 		}
 		groups[group].rows = append(groups[group].rows, row{a: start, c: c})
 	}
 	for _, group := range groups {
 		for rows := range slices.Chunk(group.rows, blockRows) {
-			p.blocks = append(p.blocks, block{rows: rows, spans: group.spans, before: p.terms})
-			p.terms += len(rows) * group.terms
+			p.blocks = append(p.blocks, block{rows: rows, spans: group.spans})
 		}
 	}
 	return p
@@ -94,16 +89,15 @@ type Operands[T Weight] struct {
 	Add              bool // to C, rather than replace it
 }
 
-// Run computes one of so many parts of the product. The parts are of similar cost
-// and write different rows, whose values do not depend on the number of parts.
-func (o *Operands[T]) Run(p *Plan, part, parts int) {
+// Run computes the product.
+func (o *Operands[T]) Run(p *Plan) {
 	bColumns := o.Columns
 	if isHalf[T]() {
 		bColumns = (bColumns + 15) &^ 15
 	}
 	need(0, o.CStride, o.BStride, len(o.A)-p.aSize,
 		len(o.C)-(p.cRows-1)*o.CStride-o.Columns, len(o.B)-(p.bRows-1)*o.BStride-bColumns)
-	if part == 0 && !o.Add {
+	if !o.Add {
 		for _, c := range p.empty {
 			clear(o.C[c*o.CStride:][:o.Columns])
 		}
@@ -113,8 +107,6 @@ func (o *Operands[T]) Run(p *Plan, part, parts int) {
 		cStride: o.CStride, aStep: p.step, bStride: o.BStride, columns: o.Columns, add: o.Add,
 	}
 	for i := range p.blocks {
-		if b := &p.blocks[i]; part*p.terms <= b.before*parts && b.before*parts < (part+1)*p.terms {
-			product.run(b.rows, b.spans)
-		}
+		product.run(p.blocks[i].rows, p.blocks[i].spans)
 	}
 }
