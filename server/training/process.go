@@ -119,7 +119,7 @@ func exchange(in io.Writer, out io.Reader, work task, frames feed, progress func
 			return reply{}, errPipe
 		}
 		if next.Result != nil || next.Failure != nil {
-			return next, nil
+			return next, nil //nolint:nilerr // a failure is part of the reply
 		}
 		progress(next.Progress)
 	}
