@@ -1,7 +1,7 @@
 // Package kernel holds phyauth's float32 arithmetic: one matrix kernel, and the
-// vector routines around it. Each runs with AVX-512, with AVX2 or in plain Go,
+// vector routines around it. Each runs with AVX-512, AVX2, NEON or in plain Go,
 // whichever the processor allows. GODEBUG=cpu.avx512f=off selects AVX2, and
-// GODEBUG=cpu.avx2=off plain Go. The three differ in rounding alone.
+// GODEBUG=cpu.avx2=off plain Go. They differ in rounding alone.
 //
 // The destination comes first. No routine allocates, and each panics if a slice
 // is shorter than the shapes require. An elementwise routine's destination may
@@ -13,13 +13,13 @@ package kernel
 // The instruction sets, in the order that the assembly assumes.
 const (
 	portable uint8 = iota
-	avx2
+	narrow         // AVX2, or NEON
 	avx512
 )
 
 var level = bestLevel()
 
-// InstructionSet names the code in use: "AVX-512", "AVX2" or "portable".
+// InstructionSet names the code in use: "AVX-512", "AVX2", "NEON" or "portable".
 func InstructionSet() string {
-	return [...]string{portable: "portable", avx2: "AVX2", avx512: "AVX-512"}[level]
+	return [...]string{portable: "portable", narrow: narrowName, avx512: "AVX-512"}[level]
 }

@@ -2,6 +2,8 @@ package kernel
 
 import "golang.org/x/sys/cpu"
 
+const narrowName = "AVX2"
+
 func bestLevel() uint8 {
 	switch {
 	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA: // every processor with both has F16C too
@@ -9,6 +11,6 @@ func bestLevel() uint8 {
 	case cpu.X86.HasAVX512 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ:
 		return avx512
 	default:
-		return avx2
+		return narrow
 	}
 }

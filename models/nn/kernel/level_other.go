@@ -1,6 +1,8 @@
-//go:build !amd64
+//go:build !amd64 && !arm64
 
 package kernel
+
+const narrowName = ""
 
 func bestLevel() uint8 { return portable }
 

@@ -21,14 +21,14 @@ type product[T Weight] struct {
 }
 
 // tileShape returns the most rows and columns that the kernel takes at once,
-// when so many columns are left. The generator's `tallest` must agree.
+// when so many columns are left. The generator's `tallest` and `neonTallest` must agree.
 func tileShape(left int) (rows, columns int) {
 	switch {
 	case level == portable:
 		return 2, left
 	case level == avx512 && left > 48:
 		return 6, min(left, 64)
-	case level == avx2 && left > 8:
+	case level == narrow && left > 8:
 		return 6, min(left, 16)
 	default:
 		return 8, left

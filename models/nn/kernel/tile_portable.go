@@ -16,6 +16,13 @@ var halfValues = sync.OnceValue(func() *halfTable {
 	return table
 })
 
+func tableFor[T Weight]() *halfTable {
+	if isHalf[T]() {
+		return halfValues()
+	}
+	return nil
+}
+
 func widen[T Weight](w T, table *halfTable) float32 {
 	if unsafe.Sizeof(w) == 2 {
 		return table[Half(w)]
@@ -25,11 +32,7 @@ func widen[T Weight](w T, table *halfTable) float32 {
 
 // tile is the portable kernel, for one row or two. It keeps eight sums at a time, which fit in registers.
 func (p *product[T]) tile(rows []row, spans []Span) {
-	var table *halfTable
-	if isHalf[T]() {
-		table = halfValues()
-	}
-	j := 0
+	table, j := tableFor[T](), 0
 	for ; len(rows) == 2 && j+4 <= p.columns; j += 4 {
 		sums := p.twoByFour(j, rows[0].a, rows[1].a, spans, table)
 		p.store(rows[0], j, sums[:4])
@@ -39,9 +42,13 @@ func (p *product[T]) tile(rows []row, spans []Span) {
 		sums := p.oneByEight(j, rows[0].a, spans, table)
 		p.store(rows[0], j, sums[:])
 	}
-	for ; j < p.columns; j++ {
+	p.columnByColumn(j, p.columns, rows, spans)
+}
+
+func (p *product[T]) columnByColumn(first, end int, rows []row, spans []Span) {
+	for j := first; j < end; j++ {
 		for _, r := range rows {
-			p.store(r, j, []float32{p.oneByOne(j, r.a, spans, table)})
+			p.store(r, j, []float32{p.oneByOne(j, r.a, spans, tableFor[T]())})
 		}
 	}
 }

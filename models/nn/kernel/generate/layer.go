@@ -5,17 +5,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-func (f file) layerRoutines() {
-	f.routine("affineSIMD", "size int, dst, x, scale, shift, plus []float32, floor float32", affine)
-	f.routine("momentsSIMD", "size int, sum, dot, x, xCentre, y, yCentre []float32", moments)
-	f.routine("gateSIMD", "dst, x, by []float32", gate)
-	f.routine("maxSIMD", "dst, x []float32, window []int", maximum)
-	f.routine("routeSIMD", "dx, dy, x, y []float32, window []int", route)
-	f.routine("adamSIMD", "weights, gradient, mean, square []float32, "+
-		"beta1, beta2, rate, epsilon, keep, tiny float32", adam)
-	f.transpose()
-}
-
 // eachRow walks down the current columns of matrices with n columns and `size`
 // values. The body's argument turns a matrix's current vector into that row's.
 func (w sweep) eachRow(name string, body func(row func(operand.Mem) operand.Mem)) {
@@ -134,9 +123,9 @@ func adam(w sweep) {
 	})
 }
 
-// transpose emits the transposition of 8 rows by 8·blocks columns, for AVX2 and up. Strides are in bytes.
+// transpose serves AVX2 and up.
 func (f file) transpose() {
-	f.function("transposeSIMD", "func(dst *float32, dstStride int, src *float32, srcStride, blocks int)")
+	f.function(transposeName, transposeSignature)
 	load := func(name string) reg.Register { return f.Load(f.Param(name), f.GP64()) }
 	dst, dstStride, src, srcStride, blocks := load("dst"), load("dstStride"), load("src"), load("srcStride"), load("blocks")
 	y, row := avx2.register, f.GP64()

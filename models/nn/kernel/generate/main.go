@@ -8,6 +8,7 @@ import (
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/pass"
@@ -18,7 +19,7 @@ import (
 // file collects the functions of one assembly file.
 type file struct{ *build.Context }
 
-// isa is an instruction set. Each routine is written once, against any isa.
+// isa is one of amd64's instruction sets. Each routine is written once for both.
 type isa struct {
 	name  string
 	level uint8 // as in package kernel
@@ -44,7 +45,10 @@ func (f file) function(name, signature string) {
 
 // argument addresses a parameter, or a word of one, on the stack.
 func (f file) argument(name string) operand.Mem {
-	component := f.Param(name)
+	return address(f.Param(name))
+}
+
+func address(component gotypes.Component) operand.Mem {
 	basic, err := component.Resolve()
 	if err != nil {
 		basic, err = component.Base().Resolve()
@@ -84,7 +88,19 @@ func main() {
 		f.tiles("tile256Half", avx2, true)
 	})
 	write("simd", func(f file) {
-		f.vectorRoutines()
-		f.layerRoutines()
+		for _, r := range routines {
+			f.routine(r)
+		}
+		f.transpose()
+	})
+	writeARM("tile128", func(a *arm) {
+		a.tiles("tile128", false)
+		a.tiles("tile128Half", true)
+	})
+	writeARM("simd", func(a *arm) {
+		for _, r := range routines {
+			a.routine(r)
+		}
+		a.transpose()
 	})
 }

@@ -15,10 +15,9 @@ type sweep struct {
 	used    *int         // vector registers
 }
 
-// routine emits a function that covers as many of its n values as fill whole
-// vectors, the widest first, and returns that count. Go code does the rest.
-func (f file) routine(name, parameters string, emit func(sweep)) {
-	f.function(name, "func(n int, "+parameters+") (done int)")
+// routine takes the widest vectors first.
+func (f file) routine(r routine) {
+	f.function(r.name, r.signature())
 	done, n := f.GP64(), f.Load(f.Param("n"), f.GP64())
 	f.XORQ(done, done)
 	for _, s := range []isa{avx512, avx2} {
@@ -26,7 +25,7 @@ func (f file) routine(name, parameters string, emit func(sweep)) {
 		f.CMPB(operand.NewDataAddr(operand.Symbol{Name: "·level"}, 0), operand.U8(s.level))
 		f.JLT(w.label("end"))
 		w.unlessRoom(1, "end")
-		emit(w)
+		r.x86(w)
 		f.VZEROUPPER()
 		w.mark("end")
 	}

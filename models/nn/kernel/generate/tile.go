@@ -40,11 +40,9 @@ type tile struct {
 }
 
 // tiles emits a function that branches to the tile of the shape asked for.
-// Its strides are in bytes, and the last vector of a row has `last` lanes.
+// The last vector of a row has `last` lanes.
 func (f file) tiles(name string, s isa, half bool) {
-	element := map[bool]string{false: "float32", true: "uint16"}[half]
-	f.function(name, "func(c *float32, cStride int, a *float32, aStep int, b *"+element+
-		", bStride int, rows *int, height int, spans *int, count, vectors, last int, add bool)")
+	f.function(name, tileSignature(half, "vectors, last"))
 	spansEnd := f.AllocLocal(8)
 
 	f.MOVQ(f.argument("last"), reg.RCX)

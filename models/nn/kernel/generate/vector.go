@@ -10,18 +10,6 @@ import (
 // swapPairs makes VPERMILPS exchange real and imaginary parts.
 const swapPairs = operand.U8(0xb1)
 
-func (f file) vectorRoutines() {
-	f.routine("dotSIMD", "sums *[2]float32, x, y []float32", dot)
-	f.routine("distanceSIMD", "sums *[2]float32, x, y []float32", squaredDistance)
-	f.routine("roundSIMD", "dst *uint16, x []float32", round)
-	f.routine("axpySIMD", "y []float32, a float32, x []float32", axpy)
-	f.routine("logSIMD", "dst, x []float32", logarithm)
-	f.routine("conjDotSIMD", "sums *[4]float32, x, y []complex64", conjDot)
-	f.routine("blendSIMD", "y []complex64, a, bReal, bImag float32, x []complex64", blend)
-	f.routine("mulSIMD", "dst, x, y []complex64", mul)
-	f.routine("turnSIMD", "dst, x []float32", turn)
-}
-
 // reduce sums `outputs` quantities over the values, in several chains to hide latency.
 func (w sweep) reduce(outputs int, add func(sums []reg.Register, offset int)) {
 	const unroll = 4
