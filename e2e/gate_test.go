@@ -189,6 +189,11 @@ func TestKeysFollowTheDevicesStanding(t *testing.T) {
 
 	s.report(s.transmit(scenario.Mixed, 8), phyauth.Options{})
 	s.wantWithheld("with a rival on the air", "401", "contested")
+	if told := s.curl("sae-bob", "sae-alice/enc_keys").Message; !strings.HasSuffix(told, "standing: contested") {
+		t.Errorf("the SAE is told %q, which is more than the reason", told)
+	}
+	s.gate.await(`contested.* frames since `)
+	wantPatterns(t, s.run("phyauth", "tracks", "bob"), `bad \(contested\).*Cause: .* frames since.*TRUST.*contests\n`)
 }
 
 func TestNoKeyAfterSilenceOrForAReplay(t *testing.T) {

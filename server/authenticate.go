@@ -82,7 +82,7 @@ func (h *hearing) hear(ctx context.Context, request *phyauthv1.AuthenticateReque
 	if err := memory.read(request, device.Radio); err != nil {
 		return nil, err
 	}
-	claim := registry.Claim{Frames: memory.frames, Context: verify.Context{Now: now, AllowPlace: request.GetAllowPlace()}, Request: request}
+	claim := registry.Claim{Frames: memory.frames, Context: verify.Context{Now: now, AllowPlace: request.GetAllowPlace(), Name: request.GetDeviceId()}, Request: request}
 	if h.recorded {
 		err = h.recording.Judge(ctx, device, start, claim, &memory.judgement)
 	} else {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -72,6 +73,8 @@ type Server struct {
 	metrics  *telemetry.Metrics
 	health   *health.Server
 	faults   *faultLog
+	// contestLines and lapseLines pace what the log says of standing.
+	contestLines, lapseLines *rate.Limiter
 	// stopping ends when the server is told to stop. Serve sets it.
 	stopping context.Context
 }
@@ -95,6 +98,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		Store: database, Logger: config.Logger, Command: config.TrainingCommand, Public: s.public, Ended: s.noteJobEnd,
 		Serving: func() bool { return s.registry.Busy() },
 	})
+	s.contestLines, s.lapseLines = newLineLimit(), newLineLimit()
 	s.registry, err = registry.Open(ctx, registry.Config{
 		Store: database, CacheBytes: config.CacheBytes, Logger: config.Logger,
 		StandingChanged: s.noteStanding, CertificatesRevoked: s.guard.Revoke, HealthChanged: s.setHealth,

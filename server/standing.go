@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	"github.com/phyauth/phyauth/api/alias"
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
@@ -48,7 +46,7 @@ func (s authService) WatchStanding(request *phyauthv1.GetStandingRequest, stream
 		if differs {
 			s.noteAnswer(ctx, request, response)
 		}
-		if differs || !response.ValidUntil.AsTime().Equal(sent.GetValidUntil().AsTime()) {
+		if differs || response.Cause.GetKind() != sent.GetCause().GetKind() || !response.ValidUntil.AsTime().Equal(sent.GetValidUntil().AsTime()) {
 			if err := stream.Send(response); err != nil {
 				return err
 			}
@@ -81,9 +79,5 @@ func (s authService) standing(ctx context.Context, request *phyauthv1.GetStandin
 	if err != nil {
 		return nil, nil, err
 	}
-	response.DeviceId, response.Reason = device.ID, standing.Reason
-	if standing.Good() {
-		response.Standing, response.ValidUntil = phyauthv1.Standing_STANDING_GOOD, timestamppb.New(standing.ValidUntil)
-	}
-	return response, changed, nil
+	return device.Answer(standing), changed, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,10 +74,10 @@ func TestEachStandingIsAnsweredWatchedAndAudited(t *testing.T) {
 		trail = append(trail, event.Action+": "+event.Detail)
 	}
 	for _, want := range []string{
-		"enroll: 100 frames", "train: job 1, default recipe: queued", "standing: stale", "standing: anchored", "key-granted: anchored: a key",
-		"standing: contested", "key-withheld: contested: a key", "revoke: ", "delete: ",
+		"enroll: 100 frames", "train: job 1, default recipe: queued", "standing: stale: ", "standing: anchored", "key-granted: anchored: a key",
+		"standing: contested: ", "key-withheld: contested: a key: ", "revoke: ", "delete: ",
 	} {
-		at := slices.Index(trail, want)
+		at := slices.IndexFunc(trail, func(entry string) bool { return strings.HasPrefix(entry, want) })
 		if at < 0 {
 			t.Fatalf("the trail goes on with %q, which lacks %q", trail, want)
 		}

@@ -9,12 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/phyauth/phyauth/api/alias"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/access"
 	"github.com/phyauth/phyauth/server/audit"
+	"github.com/phyauth/phyauth/server/registry"
 	"github.com/phyauth/phyauth/server/store"
 )
 
@@ -33,9 +35,27 @@ func (s *Server) noteRefusal(refusal access.Refusal) {
 	s.audit.Record(audit.Event{Action: audit.Refused, Caller: refusal.Caller, Detail: path.Base(cmp.Or(refusal.Method, "handshake")) + ": " + refusal.Detail})
 }
 
-func (s *Server) noteStanding(device string, reason phyauthv1.StandingReason) {
-	s.audit.Record(audit.Event{Action: audit.Standing, Device: device, Detail: inWords(reason, "STANDING_REASON_")})
+func (s *Server) noteStanding(device string, standing registry.Standing) {
+	detail, cause := inWords(standing.Reason, "STANDING_REASON_"), standing.Cause
+	fields := []slog.Attr{slog.String("device", device), slog.String("reason", detail)}
+	if cause.GetSince() != nil {
+		since := cause.Since.AsTime().Round(time.Millisecond)
+		// The names come last, since a long entry is cut.
+		detail += fmt.Sprintf(": %d frames since %s: %s", cause.Frames, since.Format(time.RFC3339Nano), cause.Summary)
+		fields = append(fields, slog.String("cause", inWords(cause.Kind, "CAUSE_KIND_")), slog.String("receiver", cause.ReceiverId),
+			slog.String("alias", cause.Alias), slog.Time("since", since), slog.Uint64("frames", cause.Frames))
+	}
+	s.audit.Record(audit.Event{Action: audit.Standing, Device: device, Detail: detail})
+	switch {
+	case standing.Reason == phyauthv1.StandingReason_STANDING_REASON_CONTESTED && s.contestLines.Allow():
+		s.config.Logger.LogAttrs(context.Background(), slog.LevelWarn, "a device is contested", fields...)
+	case standing.Reason != phyauthv1.StandingReason_STANDING_REASON_CONTESTED && cause.GetSince() != nil && s.lapseLines.Allow():
+		s.config.Logger.LogAttrs(context.Background(), slog.LevelInfo, "a device has no standing", fields...)
+	}
 }
+
+// newLineLimit keeps a whole fleet that loses its standing from flooding the log. The trail has every change.
+func newLineLimit() *rate.Limiter { return rate.NewLimiter(10, 100) }
 
 // noteAnswer counts an answer about standing, and enters it in the trail if it decides something.
 func (s *Server) noteAnswer(ctx context.Context, request *phyauthv1.GetStandingRequest, response *phyauthv1.GetStandingResponse) {
@@ -52,7 +72,11 @@ func (s *Server) noteAnswer(ctx context.Context, request *phyauthv1.GetStandingR
 		// As an entry's device, every invented name would get a share of the trail.
 		why += " " + alias.Canonical(request.GetDeviceId())
 	}
-	s.audit.Record(audit.Event{Action: action, Caller: access.Caller(ctx), Device: response.DeviceId, Detail: why + ": " + request.GetPurpose()})
+	why += ": " + request.GetPurpose()
+	if response.Cause != nil { // without its count of frames, so that like refusals make one entry
+		why += ": " + response.Cause.Summary
+	}
+	s.audit.Record(audit.Event{Action: action, Caller: access.Caller(ctx), Device: response.DeviceId, Detail: why})
 }
 
 func (s *Server) noteJobEnd(job store.Job, took time.Duration) {

@@ -44,8 +44,8 @@ func timestampOrNil(t time.Time) *timestamppb.Timestamp {
 // A Challenge asks for a proof of one device.
 type Challenge = phyauthv1.WatchChallengesResponse
 
-// ErrSeveralReplicas is the error of watching challenges through a client of replicas: each knows only its own devices.
-var ErrSeveralReplicas = errors.New("challenges come from one replica at a time; watch each by its own address")
+// ErrSeveralReplicas is the error of watching challenges or the fleet through a client of replicas: each knows only its own devices.
+var ErrSeveralReplicas = errors.New("each replica knows only its own devices; watch each by its own address")
 
 // WatchChallenges yields each device that is on the air and needs a proof, those already waiting first, and
 // again ever more seldom. An error ends the sequence.

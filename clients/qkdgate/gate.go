@@ -175,7 +175,7 @@ func (g *Gate) check(ctx context.Context, asked call, question standingQuestion)
 	case err != nil:
 		return refuseWithoutPhyauth(err)
 	case standing.GetStanding() != phyauthv1.Standing_STANDING_GOOD:
-		return refuse(noStanding, nil, "the device is not in good standing: %s", phyauth.Word(standing.GetReason()))
+		return refuse(noStanding, causeOf(standing), "the device is not in good standing: %s", phyauth.Word(standing.GetReason()))
 	}
 	return nil
 }

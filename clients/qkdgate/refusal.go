@@ -2,8 +2,12 @@ package qkdgate
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+
+	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/clients/phyauth"
 )
 
 // outcome is how a call ended, as the metrics name it.
@@ -45,6 +49,14 @@ func refuse(why outcome, cause error, format string, args ...any) *refusal {
 
 func refuseWithoutPhyauth(cause error) *refusal {
 	return refuse(noPhyauth, cause, "the gate has no answer from phyauth: try again later")
+}
+
+// causeOf is nil for a standing that names none.
+func causeOf(standing *phyauthv1.GetStandingResponse) error {
+	if standing.GetCause() == nil {
+		return nil
+	}
+	return errors.New(phyauth.Explain(standing.GetCause()))
 }
 
 func (r *refusal) answer() *answer {

@@ -7,6 +7,7 @@ type clientCommands struct {
 	Anchor       anchorCommand       `cmd:"" group:"use" help:"Say that a live transmission proved the device's identity."`
 	Challenges   challengesCommand   `cmd:"" group:"use" help:"Print each device that needs a proof, until interrupted."`
 	Standing     standingCommand     `cmd:"" group:"use" help:"Ask whether a device may have a key now."`
+	Tracks       tracksCommand       `cmd:"" group:"use" help:"List who is on the air under a device's name."`
 
 	Devices devicesCommand `cmd:"" group:"manage" help:"List, name, revoke and delete devices."`
 	Models  modelsCommand  `cmd:"" group:"manage" help:"List, roll back and export models."`

@@ -99,14 +99,14 @@ func (c *standingCommand) Run(ctx context.Context) error {
 }
 
 func (c *standingCommand) watch(ctx context.Context, client *phyauth.Client) error {
-	var last phyauthv1.StandingReason
+	var last *phyauthv1.GetStandingResponse
 	for standing, err := range client.At(c.Receiver).WatchStanding(ctx, c.Device) {
 		if ctx.Err() != nil {
 			break
 		}
 		// A program needs each renewal of validUntil; a person needs only the changes.
-		if err == nil && (c.JSON || standing.GetReason() != last) {
-			last, err = standing.GetReason(), c.print(time.Now().Format(time.TimeOnly+"  "), standing)
+		if err == nil && (c.JSON || standing.GetReason() != last.GetReason() || standing.GetCause().GetKind() != last.GetCause().GetKind()) {
+			last, err = standing, c.print(time.Now().Format(time.TimeOnly+"  "), standing)
 		}
 		if err != nil {
 			return err
@@ -130,7 +130,16 @@ func (c *standingCommand) print(prefix string, standing *phyauthv1.GetStandingRe
 	if c.JSON {
 		return jsonl.Print(standing)
 	}
-	_, err := fmt.Printf("%s%s: %s (%s): %s\n",
-		prefix, terminal.Text(c.Device), phyauth.Word(standing.GetStanding()), phyauth.Word(standing.GetReason()), standingReasons[standing.GetReason()])
+	_, err := fmt.Print(prefix, describeStanding(c.Device, standing))
 	return err
+}
+
+// describeStanding gives a line, and another for the cause.
+func describeStanding(device string, standing *phyauthv1.GetStandingResponse) string {
+	text := fmt.Sprintf("%s: %s (%s): %s\n",
+		terminal.Text(device), phyauth.Word(standing.GetStanding()), phyauth.Word(standing.GetReason()), standingReasons[standing.GetReason()])
+	if cause := standing.GetCause(); cause != nil {
+		text += "  Cause: " + terminal.Text(phyauth.Explain(cause)) + "\n"
+	}
+	return text
 }

@@ -20,6 +20,7 @@ type link struct {
 	tracker  *track.Tracker
 	// beliefs go with the tracker's slots.
 	beliefs []belief
+	linkNotes
 
 	// profile is nil if the device never enrolled here, for the reason in unenrolled. learned is then blank.
 	profile    *profile

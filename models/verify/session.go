@@ -41,6 +41,8 @@ type Context struct {
 	Now time.Time
 	// AllowPlace accepts [ByPlace].
 	AllowPlace bool
+	// Name is what the sender called the device. It is only shown again, and has no part in a verdict.
+	Name string
 }
 
 // A Session judges the frames that claim one device's name. It is not safe for concurrent use.
@@ -69,6 +71,7 @@ type Session struct {
 	rivals       rivals
 	// proven is the latest window that anchored.
 	proven provenWindow
+	notes  notes
 }
 
 // NewSession starts from the end of the model's enrolment.
@@ -99,6 +102,9 @@ func (s *Session) Judge(frame *csi.Frame, context Context) Verdict {
 	source.arrival = context.Now.UnixMilli()
 	verdict.ID = s.verdicts.add(source)
 	s.review(source)
+	if !s.recorded() {
+		verdict.Sender = s.note(frame, &verdict, source, context)
+	}
 	return verdict
 }
 
@@ -297,6 +303,7 @@ func (s *Session) Size() int {
 			size += l.overlay.Size()
 		}
 		size += int(unsafe.Sizeof(*l)) + len(l.beliefs)*int(unsafe.Sizeof(belief{})) + l.tracker.Size() + l.sample.size()
+		size += len(l.sightings) * int(unsafe.Sizeof(sighting{}))
 		if l.profile == nil {
 			size += l.space.TableBytes()
 		}

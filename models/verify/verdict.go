@@ -80,6 +80,8 @@ type Verdict struct {
 	NextFrameWithin time.Duration
 	// NeedsProof is set on a live frame if an anchor would give the device trust or standing that it lacks.
 	NeedsProof bool
+	// Sender is whose track a live frame joined.
+	Sender SenderID
 }
 
 // Decision is what the channel says of the frame.

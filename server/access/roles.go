@@ -32,6 +32,9 @@ var rules = map[string]rule{
 	phyauthv1.AuthService_WatchChallenges_FullMethodName:    stream(admin, core),
 	phyauthv1.AuthService_GetStanding_FullMethodName:        call(admin, core, gate),
 	phyauthv1.AuthService_WatchStanding_FullMethodName:      stream(admin, core, gate),
+	phyauthv1.AuthService_ListTracks_FullMethodName:         call(admin),
+	phyauthv1.AuthService_WatchTracks_FullMethodName:        stream(admin), // channel values are personal data
+	phyauthv1.AuthService_WatchFleet_FullMethodName:         stream(admin),
 	// Every caller resolves an alias before it can route to the device's replica.
 	phyauthv1.AuthService_Resolve_FullMethodName: call(admin, core, capture, gate),
 

@@ -100,6 +100,7 @@ func (r *Registry) WatchChallenges(ctx context.Context, receiver *string, send f
 			d := challenge.Device
 			if pace := paces[d]; (receiver == nil || *receiver == challenge.Receiver) && pace.Due(now, d.anchors.Load()) {
 				paces[d] = pace
+				d.noteChallenge(challenge, now)
 				if err := send(challenge); err != nil {
 					return err
 				}

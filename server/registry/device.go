@@ -22,6 +22,7 @@ type Device struct {
 	names    []store.Name // guarded by the registry's mutex
 	state    atomic.Pointer[state]
 	watchers signal
+	shown
 	// anchors counts those that succeeded, and anchoring makes them take turns at the store.
 	anchors   atomic.Uint64
 	anchoring sync.Mutex

@@ -14,7 +14,6 @@ import (
 
 	"github.com/phyauth/phyauth/api/alias"
 	"github.com/phyauth/phyauth/api/apierror"
-	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/store"
 )
 
@@ -26,8 +25,8 @@ type Config struct {
 	// CacheBytes bounds the memory of models and live sessions together.
 	CacheBytes int64
 	Logger     *slog.Logger
-	// StandingChanged hears of each change in the standing of a device that has a session here.
-	StandingChanged func(device string, reason phyauthv1.StandingReason)
+	// StandingChanged hears of each change in the standing of a device that has a session here, or in its cause.
+	StandingChanged func(device string, standing Standing)
 	// CertificatesRevoked hears of every revoked serial number, those stored before included.
 	CertificatesRevoked func(serials ...string)
 	// HealthChanged hears when the database is lost, and when it is back.

@@ -69,6 +69,9 @@ func (d *Device) Judge(ctx context.Context, claim Claim, judgement *Judgement) e
 		d.session.keepAnswer(claim, kept.given, judgement.Verdicts)
 	}
 	d.registry.challenges.note(d, claim, judgement.Verdicts[len(kept.verdicts):])
+	for _, viewer := range d.viewers {
+		viewer.take(claim.Frames[len(kept.verdicts):len(judgement.Verdicts)], judgement.Verdicts[len(kept.verdicts):], claim.Now)
+	}
 	d.standing(time.Now())
 	return err
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,8 @@ type Standing struct {
 	Reason phyauthv1.StandingReason
 	// ValidUntil is set if the standing is good.
 	ValidUntil time.Time
+	// Cause is set if the tracks, or the lack of them, make the standing bad.
+	Cause *phyauthv1.Cause
 }
 
 // Good reports whether the device may have a key.
@@ -24,6 +27,11 @@ func (s Standing) Good() bool { return s.Reason == phyauthv1.StandingReason_STAN
 
 // Standing returns the device's standing on this replica.
 func (d *Device) Standing(ctx context.Context) (Standing, error) {
+	return d.standingAnd(ctx, func(time.Time) {})
+}
+
+// standingAnd also runs look under the device's lock.
+func (d *Device) standingAnd(ctx context.Context, look func(now time.Time)) (Standing, error) {
 	if err := d.awaitFirstHold(ctx); err != nil {
 		return Standing{}, err
 	}
@@ -35,7 +43,9 @@ func (d *Device) Standing(ctx context.Context) (Standing, error) {
 			return Standing{}, err
 		}
 	}
-	return d.standing(time.Now()), nil
+	now := time.Now()
+	look(now)
+	return d.explained(now), nil
 }
 
 // Changed returns a channel that is closed when the device's standing may have changed. A standing
@@ -49,8 +59,8 @@ func (d *Device) standing(now time.Time) Standing {
 		// A device that has never been heard here has no story to tell.
 		if d.reported != 0 || d.session != nil {
 			d.reported = standing.Reason
-			d.registry.config.StandingChanged(d.ID, standing.Reason)
-			d.watchers.fire()
+			standing.Cause = d.cause(standing.Reason, now)
+			d.report(standing, now)
 		}
 	}
 	return standing
@@ -58,17 +68,8 @@ func (d *Device) standing(now time.Time) Standing {
 
 func (d *Device) standingAt(now time.Time) Standing {
 	current := d.currentState()
-	switch {
-	case current.deleted:
-		return Standing{Reason: phyauthv1.StandingReason_STANDING_REASON_UNKNOWN}
-	case current.revoked:
-		return Standing{Reason: phyauthv1.StandingReason_STANDING_REASON_REVOKED}
-	case current.outdated:
-		return Standing{Reason: phyauthv1.StandingReason_STANDING_REASON_REBUILDING}
-	case current.recipe != phyauthv1.Recipe_RECIPE_DEFAULT:
-		return Standing{Reason: phyauthv1.StandingReason_STANDING_REASON_UNTRAINED}
-	case d.session == nil:
-		return Standing{Reason: phyauthv1.StandingReason_STANDING_REASON_NEVER_ANCHORED}
+	if reason := current.standing(); reason != 0 || d.session == nil {
+		return Standing{Reason: cmp.Or(reason, phyauthv1.StandingReason_STANDING_REASON_NEVER_ANCHORED)}
 	}
 	switch standing, validUntil := d.session.Standing(now); {
 	case standing == verify.Good && current.holder == d.session.id:
@@ -82,13 +83,29 @@ func (d *Device) standingAt(now time.Time) Standing {
 	}
 }
 
+// standing is zero if it depends on the tracks.
+func (s *state) standing() phyauthv1.StandingReason {
+	switch {
+	case s.deleted:
+		return phyauthv1.StandingReason_STANDING_REASON_UNKNOWN
+	case s.revoked:
+		return phyauthv1.StandingReason_STANDING_REASON_REVOKED
+	case s.outdated:
+		return phyauthv1.StandingReason_STANDING_REASON_REBUILDING
+	case s.recipe != phyauthv1.Recipe_RECIPE_DEFAULT:
+		return phyauthv1.StandingReason_STANDING_REASON_UNTRAINED
+	default:
+		return 0
+	}
+}
+
 // sweep notices what happens to devices while no one calls: standings lapse, sessions grow, and
 // deleted devices can be freed.
 func (r *Registry) sweep(ctx context.Context) {
 	periodic.Run(ctx, sweepInterval, func() {
 		for _, device := range r.cache.devices() {
 			device.ifIdle(func() {
-				device.standing(time.Now())
+				device.review(time.Now())
 				if device.state.Load().deleted {
 					device.unload()
 				} else if device.model.version != 0 {

@@ -1015,7 +1015,9 @@ type GetStandingResponse struct {
 	// When a good standing lapses unless another frame comes. A rival or revocation ends it sooner.
 	ValidUntil *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=valid_until,json=validUntil,proto3" json:"valid_until,omitempty"`
 	// The device, with any alias resolved.
-	DeviceId      string `protobuf:"bytes,4,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	DeviceId string `protobuf:"bytes,4,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	// Who or what is behind a standing that is contested, stale or never anchored. It is for operators, not for the device.
+	Cause         *Cause `protobuf:"bytes,5,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1078,6 +1080,434 @@ func (x *GetStandingResponse) GetDeviceId() string {
 	return ""
 }
 
+func (x *GetStandingResponse) GetCause() *Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return nil
+}
+
+// ListTracksRequest names a device.
+type ListTracksRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	DeviceId string `protobuf:"bytes,1,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	// The receiver, if device_id is an RNTI.
+	ReceiverId    string `protobuf:"bytes,2,opt,name=receiver_id,json=receiverId,proto3" json:"receiver_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTracksRequest) Reset() {
+	*x = ListTracksRequest{}
+	mi := &file_phyauth_v1_auth_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTracksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTracksRequest) ProtoMessage() {}
+
+func (x *ListTracksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_phyauth_v1_auth_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTracksRequest.ProtoReflect.Descriptor instead.
+func (*ListTracksRequest) Descriptor() ([]byte, []int) {
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ListTracksRequest) GetDeviceId() string {
+	if x != nil {
+		return x.DeviceId
+	}
+	return ""
+}
+
+func (x *ListTracksRequest) GetReceiverId() string {
+	if x != nil {
+		return x.ReceiverId
+	}
+	return ""
+}
+
+// ListTracksResponse is what this replica hears under a device's name.
+type ListTracksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device's standing.
+	Standing *GetStandingResponse `protobuf:"bytes,1,opt,name=standing,proto3" json:"standing,omitempty"`
+	// Those heard within 20 s: by receiver, and then the trusted and the oldest first.
+	Tracks []*Track `protobuf:"bytes,2,rep,name=tracks,proto3" json:"tracks,omitempty"`
+	// The last 8, newest first.
+	Challenges []*Challenge `protobuf:"bytes,3,rep,name=challenges,proto3" json:"challenges,omitempty"`
+	// The server's clock.
+	Time          *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTracksResponse) Reset() {
+	*x = ListTracksResponse{}
+	mi := &file_phyauth_v1_auth_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTracksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTracksResponse) ProtoMessage() {}
+
+func (x *ListTracksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_phyauth_v1_auth_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTracksResponse.ProtoReflect.Descriptor instead.
+func (*ListTracksResponse) Descriptor() ([]byte, []int) {
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ListTracksResponse) GetStanding() *GetStandingResponse {
+	if x != nil {
+		return x.Standing
+	}
+	return nil
+}
+
+func (x *ListTracksResponse) GetTracks() []*Track {
+	if x != nil {
+		return x.Tracks
+	}
+	return nil
+}
+
+func (x *ListTracksResponse) GetChallenges() []*Challenge {
+	if x != nil {
+		return x.Challenges
+	}
+	return nil
+}
+
+func (x *ListTracksResponse) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+// WatchTracksRequest names a device.
+type WatchTracksRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	DeviceId string `protobuf:"bytes,1,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	// The receiver, if device_id is an RNTI.
+	ReceiverId    string `protobuf:"bytes,2,opt,name=receiver_id,json=receiverId,proto3" json:"receiver_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchTracksRequest) Reset() {
+	*x = WatchTracksRequest{}
+	mi := &file_phyauth_v1_auth_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchTracksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchTracksRequest) ProtoMessage() {}
+
+func (x *WatchTracksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_phyauth_v1_auth_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchTracksRequest.ProtoReflect.Descriptor instead.
+func (*WatchTracksRequest) Descriptor() ([]byte, []int) {
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *WatchTracksRequest) GetDeviceId() string {
+	if x != nil {
+		return x.DeviceId
+	}
+	return ""
+}
+
+func (x *WatchTracksRequest) GetReceiverId() string {
+	if x != nil {
+		return x.ReceiverId
+	}
+	return ""
+}
+
+// WatchTracksResponse is a device at one moment.
+type WatchTracksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its standing and tracks.
+	List *ListTracksResponse `protobuf:"bytes,1,opt,name=list,proto3" json:"list,omitempty"`
+	// Up to 20 frames a second of each track, since the message before.
+	Glimpses      []*Glimpse `protobuf:"bytes,2,rep,name=glimpses,proto3" json:"glimpses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchTracksResponse) Reset() {
+	*x = WatchTracksResponse{}
+	mi := &file_phyauth_v1_auth_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchTracksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchTracksResponse) ProtoMessage() {}
+
+func (x *WatchTracksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_phyauth_v1_auth_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchTracksResponse.ProtoReflect.Descriptor instead.
+func (*WatchTracksResponse) Descriptor() ([]byte, []int) {
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *WatchTracksResponse) GetList() *ListTracksResponse {
+	if x != nil {
+		return x.List
+	}
+	return nil
+}
+
+func (x *WatchTracksResponse) GetGlimpses() []*Glimpse {
+	if x != nil {
+		return x.Glimpses
+	}
+	return nil
+}
+
+// WatchFleetRequest asks for every device.
+type WatchFleetRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchFleetRequest) Reset() {
+	*x = WatchFleetRequest{}
+	mi := &file_phyauth_v1_auth_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchFleetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchFleetRequest) ProtoMessage() {}
+
+func (x *WatchFleetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_phyauth_v1_auth_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchFleetRequest.ProtoReflect.Descriptor instead.
+func (*WatchFleetRequest) Descriptor() ([]byte, []int) {
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{16}
+}
+
+// WatchFleetResponse holds up to 1,000 devices that are new or have changed.
+type WatchFleetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The devices.
+	Entries []*FleetEntry `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	// Devices that are gone. Apply these first.
+	DeletedIds []string `protobuf:"bytes,2,rep,name=deleted_ids,json=deletedIds,proto3" json:"deleted_ids,omitempty"`
+	// Whether more entries follow at once.
+	More          bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchFleetResponse) Reset() {
+	*x = WatchFleetResponse{}
+	mi := &file_phyauth_v1_auth_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchFleetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchFleetResponse) ProtoMessage() {}
+
+func (x *WatchFleetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_phyauth_v1_auth_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchFleetResponse.ProtoReflect.Descriptor instead.
+func (*WatchFleetResponse) Descriptor() ([]byte, []int) {
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *WatchFleetResponse) GetEntries() []*FleetEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *WatchFleetResponse) GetDeletedIds() []string {
+	if x != nil {
+		return x.DeletedIds
+	}
+	return nil
+}
+
+func (x *WatchFleetResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+// FleetEntry is a device's standing as of its last change.
+type FleetEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	DeviceId string `protobuf:"bytes,1,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	// Its other names.
+	Aliases []string `protobuf:"bytes,2,rep,name=aliases,proto3" json:"aliases,omitempty"`
+	// Its standing, which is good only for STANDING_REASON_ANCHORED. It may be a second old, so decide nothing by it.
+	Reason StandingReason `protobuf:"varint,3,opt,name=reason,proto3,enum=phyauth.v1.StandingReason" json:"reason,omitempty"`
+	// Who or what is behind it.
+	Cause *Cause `protobuf:"bytes,4,opt,name=cause,proto3" json:"cause,omitempty"`
+	// When the reason last changed. Unset if this replica has no tracks of the device.
+	ChangeTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=change_time,json=changeTime,proto3" json:"change_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FleetEntry) Reset() {
+	*x = FleetEntry{}
+	mi := &file_phyauth_v1_auth_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FleetEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FleetEntry) ProtoMessage() {}
+
+func (x *FleetEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_phyauth_v1_auth_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FleetEntry.ProtoReflect.Descriptor instead.
+func (*FleetEntry) Descriptor() ([]byte, []int) {
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *FleetEntry) GetDeviceId() string {
+	if x != nil {
+		return x.DeviceId
+	}
+	return ""
+}
+
+func (x *FleetEntry) GetAliases() []string {
+	if x != nil {
+		return x.Aliases
+	}
+	return nil
+}
+
+func (x *FleetEntry) GetReason() StandingReason {
+	if x != nil {
+		return x.Reason
+	}
+	return StandingReason_STANDING_REASON_UNSPECIFIED
+}
+
+func (x *FleetEntry) GetCause() *Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return nil
+}
+
+func (x *FleetEntry) GetChangeTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ChangeTime
+	}
+	return nil
+}
+
 // ResolveRequest holds a name to look up.
 type ResolveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1091,7 +1521,7 @@ type ResolveRequest struct {
 
 func (x *ResolveRequest) Reset() {
 	*x = ResolveRequest{}
-	mi := &file_phyauth_v1_auth_proto_msgTypes[12]
+	mi := &file_phyauth_v1_auth_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1103,7 +1533,7 @@ func (x *ResolveRequest) String() string {
 func (*ResolveRequest) ProtoMessage() {}
 
 func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_phyauth_v1_auth_proto_msgTypes[12]
+	mi := &file_phyauth_v1_auth_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1116,7 +1546,7 @@ func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveRequest.ProtoReflect.Descriptor instead.
 func (*ResolveRequest) Descriptor() ([]byte, []int) {
-	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{12}
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ResolveRequest) GetAlias() string {
@@ -1144,7 +1574,7 @@ type ResolveResponse struct {
 
 func (x *ResolveResponse) Reset() {
 	*x = ResolveResponse{}
-	mi := &file_phyauth_v1_auth_proto_msgTypes[13]
+	mi := &file_phyauth_v1_auth_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1586,7 @@ func (x *ResolveResponse) String() string {
 func (*ResolveResponse) ProtoMessage() {}
 
 func (x *ResolveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_phyauth_v1_auth_proto_msgTypes[13]
+	mi := &file_phyauth_v1_auth_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1599,7 @@ func (x *ResolveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveResponse.ProtoReflect.Descriptor instead.
 func (*ResolveResponse) Descriptor() ([]byte, []int) {
-	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{13}
+	return file_phyauth_v1_auth_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ResolveResponse) GetDeviceId() string {
@@ -1184,7 +1614,7 @@ var File_phyauth_v1_auth_proto protoreflect.FileDescriptor
 const file_phyauth_v1_auth_proto_rawDesc = "" +
 	"\n" +
 	"\x15phyauth/v1/auth.proto\x12\n" +
-	"phyauth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16phyauth/v1/error.proto\x1a\x16phyauth/v1/frame.proto\x1a\x16phyauth/v1/model.proto\x1a\x18phyauth/v1/verdict.proto\"\xd9\x01\n" +
+	"phyauth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16phyauth/v1/error.proto\x1a\x16phyauth/v1/frame.proto\x1a\x16phyauth/v1/model.proto\x1a\x17phyauth/v1/tracks.proto\x1a\x18phyauth/v1/verdict.proto\"\xd9\x01\n" +
 	"\rEnrollRequest\x12\x1b\n" +
 	"\tdevice_id\x18\x01 \x01(\tR\bdeviceId\x12)\n" +
 	"\x06frames\x18\x02 \x03(\v2\x11.phyauth.v1.FrameR\x06frames\x12\x1f\n" +
@@ -1251,13 +1681,46 @@ const file_phyauth_v1_auth_proto_rawDesc = "" +
 	"\apurpose\x18\x02 \x01(\tR\apurpose\x12\x1f\n" +
 	"\vreceiver_id\x18\x03 \x01(\tR\n" +
 	"receiverId\x12 \n" +
-	"\vprovisional\x18\x04 \x01(\bR\vprovisional\"\xd5\x01\n" +
+	"\vprovisional\x18\x04 \x01(\bR\vprovisional\"\xfe\x01\n" +
 	"\x13GetStandingResponse\x120\n" +
 	"\bstanding\x18\x01 \x01(\x0e2\x14.phyauth.v1.StandingR\bstanding\x122\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x1a.phyauth.v1.StandingReasonR\x06reason\x12;\n" +
 	"\vvalid_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"validUntil\x12\x1b\n" +
-	"\tdevice_id\x18\x04 \x01(\tR\bdeviceId\"G\n" +
+	"\tdevice_id\x18\x04 \x01(\tR\bdeviceId\x12'\n" +
+	"\x05cause\x18\x05 \x01(\v2\x11.phyauth.v1.CauseR\x05cause\"Q\n" +
+	"\x11ListTracksRequest\x12\x1b\n" +
+	"\tdevice_id\x18\x01 \x01(\tR\bdeviceId\x12\x1f\n" +
+	"\vreceiver_id\x18\x02 \x01(\tR\n" +
+	"receiverId\"\xe3\x01\n" +
+	"\x12ListTracksResponse\x12;\n" +
+	"\bstanding\x18\x01 \x01(\v2\x1f.phyauth.v1.GetStandingResponseR\bstanding\x12)\n" +
+	"\x06tracks\x18\x02 \x03(\v2\x11.phyauth.v1.TrackR\x06tracks\x125\n" +
+	"\n" +
+	"challenges\x18\x03 \x03(\v2\x15.phyauth.v1.ChallengeR\n" +
+	"challenges\x12.\n" +
+	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"R\n" +
+	"\x12WatchTracksRequest\x12\x1b\n" +
+	"\tdevice_id\x18\x01 \x01(\tR\bdeviceId\x12\x1f\n" +
+	"\vreceiver_id\x18\x02 \x01(\tR\n" +
+	"receiverId\"z\n" +
+	"\x13WatchTracksResponse\x122\n" +
+	"\x04list\x18\x01 \x01(\v2\x1e.phyauth.v1.ListTracksResponseR\x04list\x12/\n" +
+	"\bglimpses\x18\x02 \x03(\v2\x13.phyauth.v1.GlimpseR\bglimpses\"\x13\n" +
+	"\x11WatchFleetRequest\"{\n" +
+	"\x12WatchFleetResponse\x120\n" +
+	"\aentries\x18\x01 \x03(\v2\x16.phyauth.v1.FleetEntryR\aentries\x12\x1f\n" +
+	"\vdeleted_ids\x18\x02 \x03(\tR\n" +
+	"deletedIds\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"\xdd\x01\n" +
+	"\n" +
+	"FleetEntry\x12\x1b\n" +
+	"\tdevice_id\x18\x01 \x01(\tR\bdeviceId\x12\x18\n" +
+	"\aaliases\x18\x02 \x03(\tR\aaliases\x122\n" +
+	"\x06reason\x18\x03 \x01(\x0e2\x1a.phyauth.v1.StandingReasonR\x06reason\x12'\n" +
+	"\x05cause\x18\x04 \x01(\v2\x11.phyauth.v1.CauseR\x05cause\x12;\n" +
+	"\vchange_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"changeTime\"G\n" +
 	"\x0eResolveRequest\x12\x14\n" +
 	"\x05alias\x18\x01 \x01(\tR\x05alias\x12\x1f\n" +
 	"\vreceiver_id\x18\x02 \x01(\tR\n" +
@@ -1281,7 +1744,7 @@ const file_phyauth_v1_auth_proto_rawDesc = "" +
 	"\x15STANDING_REASON_STALE\x10\x05\x12\x1d\n" +
 	"\x19STANDING_REASON_CONTESTED\x10\x06\x12\x1b\n" +
 	"\x17STANDING_REASON_REVOKED\x10\a\x12\x1e\n" +
-	"\x1aSTANDING_REASON_REBUILDING\x10\b2\xc7\x05\n" +
+	"\x1aSTANDING_REASON_REBUILDING\x10\b2\xb5\a\n" +
 	"\vAuthService\x12A\n" +
 	"\x06Enroll\x12\x19.phyauth.v1.EnrollRequest\x1a\x1a.phyauth.v1.EnrollResponse(\x01\x12>\n" +
 	"\x05Train\x12\x18.phyauth.v1.TrainRequest\x1a\x19.phyauth.v1.TrainResponse0\x01\x12Q\n" +
@@ -1290,7 +1753,12 @@ const file_phyauth_v1_auth_proto_rawDesc = "" +
 	"\x06Anchor\x12\x19.phyauth.v1.AnchorRequest\x1a\x1a.phyauth.v1.AnchorResponse\x12\\\n" +
 	"\x0fWatchChallenges\x12\".phyauth.v1.WatchChallengesRequest\x1a#.phyauth.v1.WatchChallengesResponse0\x01\x12N\n" +
 	"\vGetStanding\x12\x1e.phyauth.v1.GetStandingRequest\x1a\x1f.phyauth.v1.GetStandingResponse\x12R\n" +
-	"\rWatchStanding\x12\x1e.phyauth.v1.GetStandingRequest\x1a\x1f.phyauth.v1.GetStandingResponse0\x01\x12B\n" +
+	"\rWatchStanding\x12\x1e.phyauth.v1.GetStandingRequest\x1a\x1f.phyauth.v1.GetStandingResponse0\x01\x12K\n" +
+	"\n" +
+	"ListTracks\x12\x1d.phyauth.v1.ListTracksRequest\x1a\x1e.phyauth.v1.ListTracksResponse\x12P\n" +
+	"\vWatchTracks\x12\x1e.phyauth.v1.WatchTracksRequest\x1a\x1f.phyauth.v1.WatchTracksResponse0\x01\x12M\n" +
+	"\n" +
+	"WatchFleet\x12\x1d.phyauth.v1.WatchFleetRequest\x1a\x1e.phyauth.v1.WatchFleetResponse0\x01\x12B\n" +
 	"\aResolve\x12\x1a.phyauth.v1.ResolveRequest\x1a\x1b.phyauth.v1.ResolveResponseB5Z3github.com/phyauth/phyauth/api/phyauth/v1;phyauthv1b\x06proto3"
 
 var (
@@ -1306,7 +1774,7 @@ func file_phyauth_v1_auth_proto_rawDescGZIP() []byte {
 }
 
 var file_phyauth_v1_auth_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_phyauth_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_phyauth_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_phyauth_v1_auth_proto_goTypes = []any{
 	(RecordingStart)(0),             // 0: phyauth.v1.RecordingStart
 	(Standing)(0),                   // 1: phyauth.v1.Standing
@@ -1323,58 +1791,86 @@ var file_phyauth_v1_auth_proto_goTypes = []any{
 	(*WatchChallengesResponse)(nil), // 12: phyauth.v1.WatchChallengesResponse
 	(*GetStandingRequest)(nil),      // 13: phyauth.v1.GetStandingRequest
 	(*GetStandingResponse)(nil),     // 14: phyauth.v1.GetStandingResponse
-	(*ResolveRequest)(nil),          // 15: phyauth.v1.ResolveRequest
-	(*ResolveResponse)(nil),         // 16: phyauth.v1.ResolveResponse
-	(*Frame)(nil),                   // 17: phyauth.v1.Frame
-	(Recipe)(0),                     // 18: phyauth.v1.Recipe
-	(*Job)(nil),                     // 19: phyauth.v1.Job
-	(*Model)(nil),                   // 20: phyauth.v1.Model
-	(Decision)(0),                   // 21: phyauth.v1.Decision
-	(*Verdict)(nil),                 // 22: phyauth.v1.Verdict
-	(*Error)(nil),                   // 23: phyauth.v1.Error
-	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
-	(Reason)(0),                     // 25: phyauth.v1.Reason
+	(*ListTracksRequest)(nil),       // 15: phyauth.v1.ListTracksRequest
+	(*ListTracksResponse)(nil),      // 16: phyauth.v1.ListTracksResponse
+	(*WatchTracksRequest)(nil),      // 17: phyauth.v1.WatchTracksRequest
+	(*WatchTracksResponse)(nil),     // 18: phyauth.v1.WatchTracksResponse
+	(*WatchFleetRequest)(nil),       // 19: phyauth.v1.WatchFleetRequest
+	(*WatchFleetResponse)(nil),      // 20: phyauth.v1.WatchFleetResponse
+	(*FleetEntry)(nil),              // 21: phyauth.v1.FleetEntry
+	(*ResolveRequest)(nil),          // 22: phyauth.v1.ResolveRequest
+	(*ResolveResponse)(nil),         // 23: phyauth.v1.ResolveResponse
+	(*Frame)(nil),                   // 24: phyauth.v1.Frame
+	(Recipe)(0),                     // 25: phyauth.v1.Recipe
+	(*Job)(nil),                     // 26: phyauth.v1.Job
+	(*Model)(nil),                   // 27: phyauth.v1.Model
+	(Decision)(0),                   // 28: phyauth.v1.Decision
+	(*Verdict)(nil),                 // 29: phyauth.v1.Verdict
+	(*Error)(nil),                   // 30: phyauth.v1.Error
+	(*timestamppb.Timestamp)(nil),   // 31: google.protobuf.Timestamp
+	(Reason)(0),                     // 32: phyauth.v1.Reason
+	(*Cause)(nil),                   // 33: phyauth.v1.Cause
+	(*Track)(nil),                   // 34: phyauth.v1.Track
+	(*Challenge)(nil),               // 35: phyauth.v1.Challenge
+	(*Glimpse)(nil),                 // 36: phyauth.v1.Glimpse
 }
 var file_phyauth_v1_auth_proto_depIdxs = []int32{
-	17, // 0: phyauth.v1.EnrollRequest.frames:type_name -> phyauth.v1.Frame
-	17, // 1: phyauth.v1.EnrollRequest.others:type_name -> phyauth.v1.Frame
-	18, // 2: phyauth.v1.TrainRequest.recipe:type_name -> phyauth.v1.Recipe
-	19, // 3: phyauth.v1.TrainResponse.job:type_name -> phyauth.v1.Job
-	20, // 4: phyauth.v1.TrainResponse.model:type_name -> phyauth.v1.Model
-	17, // 5: phyauth.v1.AuthenticateRequest.frames:type_name -> phyauth.v1.Frame
+	24, // 0: phyauth.v1.EnrollRequest.frames:type_name -> phyauth.v1.Frame
+	24, // 1: phyauth.v1.EnrollRequest.others:type_name -> phyauth.v1.Frame
+	25, // 2: phyauth.v1.TrainRequest.recipe:type_name -> phyauth.v1.Recipe
+	26, // 3: phyauth.v1.TrainResponse.job:type_name -> phyauth.v1.Job
+	27, // 4: phyauth.v1.TrainResponse.model:type_name -> phyauth.v1.Model
+	24, // 5: phyauth.v1.AuthenticateRequest.frames:type_name -> phyauth.v1.Frame
 	0,  // 6: phyauth.v1.AuthenticateRequest.recording_start:type_name -> phyauth.v1.RecordingStart
-	21, // 7: phyauth.v1.AuthenticateResponse.decision:type_name -> phyauth.v1.Decision
-	22, // 8: phyauth.v1.AuthenticateResponse.verdicts:type_name -> phyauth.v1.Verdict
-	23, // 9: phyauth.v1.AuthenticateResponse.error:type_name -> phyauth.v1.Error
-	24, // 10: phyauth.v1.AnchorRequest.from:type_name -> google.protobuf.Timestamp
-	24, // 11: phyauth.v1.AnchorRequest.until:type_name -> google.protobuf.Timestamp
-	25, // 12: phyauth.v1.WatchChallengesResponse.reason:type_name -> phyauth.v1.Reason
+	28, // 7: phyauth.v1.AuthenticateResponse.decision:type_name -> phyauth.v1.Decision
+	29, // 8: phyauth.v1.AuthenticateResponse.verdicts:type_name -> phyauth.v1.Verdict
+	30, // 9: phyauth.v1.AuthenticateResponse.error:type_name -> phyauth.v1.Error
+	31, // 10: phyauth.v1.AnchorRequest.from:type_name -> google.protobuf.Timestamp
+	31, // 11: phyauth.v1.AnchorRequest.until:type_name -> google.protobuf.Timestamp
+	32, // 12: phyauth.v1.WatchChallengesResponse.reason:type_name -> phyauth.v1.Reason
 	1,  // 13: phyauth.v1.GetStandingResponse.standing:type_name -> phyauth.v1.Standing
 	2,  // 14: phyauth.v1.GetStandingResponse.reason:type_name -> phyauth.v1.StandingReason
-	24, // 15: phyauth.v1.GetStandingResponse.valid_until:type_name -> google.protobuf.Timestamp
-	3,  // 16: phyauth.v1.AuthService.Enroll:input_type -> phyauth.v1.EnrollRequest
-	5,  // 17: phyauth.v1.AuthService.Train:input_type -> phyauth.v1.TrainRequest
-	7,  // 18: phyauth.v1.AuthService.Authenticate:input_type -> phyauth.v1.AuthenticateRequest
-	7,  // 19: phyauth.v1.AuthService.AuthenticateStream:input_type -> phyauth.v1.AuthenticateRequest
-	9,  // 20: phyauth.v1.AuthService.Anchor:input_type -> phyauth.v1.AnchorRequest
-	11, // 21: phyauth.v1.AuthService.WatchChallenges:input_type -> phyauth.v1.WatchChallengesRequest
-	13, // 22: phyauth.v1.AuthService.GetStanding:input_type -> phyauth.v1.GetStandingRequest
-	13, // 23: phyauth.v1.AuthService.WatchStanding:input_type -> phyauth.v1.GetStandingRequest
-	15, // 24: phyauth.v1.AuthService.Resolve:input_type -> phyauth.v1.ResolveRequest
-	4,  // 25: phyauth.v1.AuthService.Enroll:output_type -> phyauth.v1.EnrollResponse
-	6,  // 26: phyauth.v1.AuthService.Train:output_type -> phyauth.v1.TrainResponse
-	8,  // 27: phyauth.v1.AuthService.Authenticate:output_type -> phyauth.v1.AuthenticateResponse
-	8,  // 28: phyauth.v1.AuthService.AuthenticateStream:output_type -> phyauth.v1.AuthenticateResponse
-	10, // 29: phyauth.v1.AuthService.Anchor:output_type -> phyauth.v1.AnchorResponse
-	12, // 30: phyauth.v1.AuthService.WatchChallenges:output_type -> phyauth.v1.WatchChallengesResponse
-	14, // 31: phyauth.v1.AuthService.GetStanding:output_type -> phyauth.v1.GetStandingResponse
-	14, // 32: phyauth.v1.AuthService.WatchStanding:output_type -> phyauth.v1.GetStandingResponse
-	16, // 33: phyauth.v1.AuthService.Resolve:output_type -> phyauth.v1.ResolveResponse
-	25, // [25:34] is the sub-list for method output_type
-	16, // [16:25] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	31, // 15: phyauth.v1.GetStandingResponse.valid_until:type_name -> google.protobuf.Timestamp
+	33, // 16: phyauth.v1.GetStandingResponse.cause:type_name -> phyauth.v1.Cause
+	14, // 17: phyauth.v1.ListTracksResponse.standing:type_name -> phyauth.v1.GetStandingResponse
+	34, // 18: phyauth.v1.ListTracksResponse.tracks:type_name -> phyauth.v1.Track
+	35, // 19: phyauth.v1.ListTracksResponse.challenges:type_name -> phyauth.v1.Challenge
+	31, // 20: phyauth.v1.ListTracksResponse.time:type_name -> google.protobuf.Timestamp
+	16, // 21: phyauth.v1.WatchTracksResponse.list:type_name -> phyauth.v1.ListTracksResponse
+	36, // 22: phyauth.v1.WatchTracksResponse.glimpses:type_name -> phyauth.v1.Glimpse
+	21, // 23: phyauth.v1.WatchFleetResponse.entries:type_name -> phyauth.v1.FleetEntry
+	2,  // 24: phyauth.v1.FleetEntry.reason:type_name -> phyauth.v1.StandingReason
+	33, // 25: phyauth.v1.FleetEntry.cause:type_name -> phyauth.v1.Cause
+	31, // 26: phyauth.v1.FleetEntry.change_time:type_name -> google.protobuf.Timestamp
+	3,  // 27: phyauth.v1.AuthService.Enroll:input_type -> phyauth.v1.EnrollRequest
+	5,  // 28: phyauth.v1.AuthService.Train:input_type -> phyauth.v1.TrainRequest
+	7,  // 29: phyauth.v1.AuthService.Authenticate:input_type -> phyauth.v1.AuthenticateRequest
+	7,  // 30: phyauth.v1.AuthService.AuthenticateStream:input_type -> phyauth.v1.AuthenticateRequest
+	9,  // 31: phyauth.v1.AuthService.Anchor:input_type -> phyauth.v1.AnchorRequest
+	11, // 32: phyauth.v1.AuthService.WatchChallenges:input_type -> phyauth.v1.WatchChallengesRequest
+	13, // 33: phyauth.v1.AuthService.GetStanding:input_type -> phyauth.v1.GetStandingRequest
+	13, // 34: phyauth.v1.AuthService.WatchStanding:input_type -> phyauth.v1.GetStandingRequest
+	15, // 35: phyauth.v1.AuthService.ListTracks:input_type -> phyauth.v1.ListTracksRequest
+	17, // 36: phyauth.v1.AuthService.WatchTracks:input_type -> phyauth.v1.WatchTracksRequest
+	19, // 37: phyauth.v1.AuthService.WatchFleet:input_type -> phyauth.v1.WatchFleetRequest
+	22, // 38: phyauth.v1.AuthService.Resolve:input_type -> phyauth.v1.ResolveRequest
+	4,  // 39: phyauth.v1.AuthService.Enroll:output_type -> phyauth.v1.EnrollResponse
+	6,  // 40: phyauth.v1.AuthService.Train:output_type -> phyauth.v1.TrainResponse
+	8,  // 41: phyauth.v1.AuthService.Authenticate:output_type -> phyauth.v1.AuthenticateResponse
+	8,  // 42: phyauth.v1.AuthService.AuthenticateStream:output_type -> phyauth.v1.AuthenticateResponse
+	10, // 43: phyauth.v1.AuthService.Anchor:output_type -> phyauth.v1.AnchorResponse
+	12, // 44: phyauth.v1.AuthService.WatchChallenges:output_type -> phyauth.v1.WatchChallengesResponse
+	14, // 45: phyauth.v1.AuthService.GetStanding:output_type -> phyauth.v1.GetStandingResponse
+	14, // 46: phyauth.v1.AuthService.WatchStanding:output_type -> phyauth.v1.GetStandingResponse
+	16, // 47: phyauth.v1.AuthService.ListTracks:output_type -> phyauth.v1.ListTracksResponse
+	18, // 48: phyauth.v1.AuthService.WatchTracks:output_type -> phyauth.v1.WatchTracksResponse
+	20, // 49: phyauth.v1.AuthService.WatchFleet:output_type -> phyauth.v1.WatchFleetResponse
+	23, // 50: phyauth.v1.AuthService.Resolve:output_type -> phyauth.v1.ResolveResponse
+	39, // [39:51] is the sub-list for method output_type
+	27, // [27:39] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_phyauth_v1_auth_proto_init() }
@@ -1385,6 +1881,7 @@ func file_phyauth_v1_auth_proto_init() {
 	file_phyauth_v1_error_proto_init()
 	file_phyauth_v1_frame_proto_init()
 	file_phyauth_v1_model_proto_init()
+	file_phyauth_v1_tracks_proto_init()
 	file_phyauth_v1_verdict_proto_init()
 	file_phyauth_v1_auth_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
@@ -1393,7 +1890,7 @@ func file_phyauth_v1_auth_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_phyauth_v1_auth_proto_rawDesc), len(file_phyauth_v1_auth_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   14,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

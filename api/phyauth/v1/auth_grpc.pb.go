@@ -27,6 +27,9 @@ const (
 	AuthService_WatchChallenges_FullMethodName    = "/phyauth.v1.AuthService/WatchChallenges"
 	AuthService_GetStanding_FullMethodName        = "/phyauth.v1.AuthService/GetStanding"
 	AuthService_WatchStanding_FullMethodName      = "/phyauth.v1.AuthService/WatchStanding"
+	AuthService_ListTracks_FullMethodName         = "/phyauth.v1.AuthService/ListTracks"
+	AuthService_WatchTracks_FullMethodName        = "/phyauth.v1.AuthService/WatchTracks"
+	AuthService_WatchFleet_FullMethodName         = "/phyauth.v1.AuthService/WatchFleet"
 	AuthService_Resolve_FullMethodName            = "/phyauth.v1.AuthService/Resolve"
 )
 
@@ -54,6 +57,12 @@ type AuthServiceClient interface {
 	GetStanding(ctx context.Context, in *GetStandingRequest, opts ...grpc.CallOption) (*GetStandingResponse, error)
 	// WatchStanding sends the device's standing at once, and again whenever it changes or is renewed.
 	WatchStanding(ctx context.Context, in *GetStandingRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[GetStandingResponse], error)
+	// ListTracks lists who has used a device's name of late, with its standing.
+	ListTracks(ctx context.Context, in *ListTracksRequest, opts ...grpc.CallOption) (*ListTracksResponse, error)
+	// WatchTracks sends that list four times a second, with glimpses of the frames in between.
+	WatchTracks(ctx context.Context, in *WatchTracksRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchTracksResponse], error)
+	// WatchFleet sends every device's standing at this replica, and then the changes. It is never silent for over a second.
+	WatchFleet(ctx context.Context, in *WatchFleetRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchFleetResponse], error)
 	// Resolve finds the device that an alias names.
 	Resolve(ctx context.Context, in *ResolveRequest, opts ...grpc.CallOption) (*ResolveResponse, error)
 }
@@ -179,6 +188,54 @@ func (c *authServiceClient) WatchStanding(ctx context.Context, in *GetStandingRe
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuthService_WatchStandingClient = grpc.ServerStreamingClient[GetStandingResponse]
 
+func (c *authServiceClient) ListTracks(ctx context.Context, in *ListTracksRequest, opts ...grpc.CallOption) (*ListTracksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListTracksResponse)
+	err := c.cc.Invoke(ctx, AuthService_ListTracks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *authServiceClient) WatchTracks(ctx context.Context, in *WatchTracksRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchTracksResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AuthService_ServiceDesc.Streams[5], AuthService_WatchTracks_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchTracksRequest, WatchTracksResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuthService_WatchTracksClient = grpc.ServerStreamingClient[WatchTracksResponse]
+
+func (c *authServiceClient) WatchFleet(ctx context.Context, in *WatchFleetRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchFleetResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AuthService_ServiceDesc.Streams[6], AuthService_WatchFleet_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchFleetRequest, WatchFleetResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuthService_WatchFleetClient = grpc.ServerStreamingClient[WatchFleetResponse]
+
 func (c *authServiceClient) Resolve(ctx context.Context, in *ResolveRequest, opts ...grpc.CallOption) (*ResolveResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ResolveResponse)
@@ -213,6 +270,12 @@ type AuthServiceServer interface {
 	GetStanding(context.Context, *GetStandingRequest) (*GetStandingResponse, error)
 	// WatchStanding sends the device's standing at once, and again whenever it changes or is renewed.
 	WatchStanding(*GetStandingRequest, grpc.ServerStreamingServer[GetStandingResponse]) error
+	// ListTracks lists who has used a device's name of late, with its standing.
+	ListTracks(context.Context, *ListTracksRequest) (*ListTracksResponse, error)
+	// WatchTracks sends that list four times a second, with glimpses of the frames in between.
+	WatchTracks(*WatchTracksRequest, grpc.ServerStreamingServer[WatchTracksResponse]) error
+	// WatchFleet sends every device's standing at this replica, and then the changes. It is never silent for over a second.
+	WatchFleet(*WatchFleetRequest, grpc.ServerStreamingServer[WatchFleetResponse]) error
 	// Resolve finds the device that an alias names.
 	Resolve(context.Context, *ResolveRequest) (*ResolveResponse, error)
 	mustEmbedUnimplementedAuthServiceServer()
@@ -248,6 +311,15 @@ func (UnimplementedAuthServiceServer) GetStanding(context.Context, *GetStandingR
 }
 func (UnimplementedAuthServiceServer) WatchStanding(*GetStandingRequest, grpc.ServerStreamingServer[GetStandingResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchStanding not implemented")
+}
+func (UnimplementedAuthServiceServer) ListTracks(context.Context, *ListTracksRequest) (*ListTracksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTracks not implemented")
+}
+func (UnimplementedAuthServiceServer) WatchTracks(*WatchTracksRequest, grpc.ServerStreamingServer[WatchTracksResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchTracks not implemented")
+}
+func (UnimplementedAuthServiceServer) WatchFleet(*WatchFleetRequest, grpc.ServerStreamingServer[WatchFleetResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchFleet not implemented")
 }
 func (UnimplementedAuthServiceServer) Resolve(context.Context, *ResolveRequest) (*ResolveResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Resolve not implemented")
@@ -374,6 +446,46 @@ func _AuthService_WatchStanding_Handler(srv interface{}, stream grpc.ServerStrea
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuthService_WatchStandingServer = grpc.ServerStreamingServer[GetStandingResponse]
 
+func _AuthService_ListTracks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTracksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuthServiceServer).ListTracks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuthService_ListTracks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuthServiceServer).ListTracks(ctx, req.(*ListTracksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AuthService_WatchTracks_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchTracksRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AuthServiceServer).WatchTracks(m, &grpc.GenericServerStream[WatchTracksRequest, WatchTracksResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuthService_WatchTracksServer = grpc.ServerStreamingServer[WatchTracksResponse]
+
+func _AuthService_WatchFleet_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchFleetRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AuthServiceServer).WatchFleet(m, &grpc.GenericServerStream[WatchFleetRequest, WatchFleetResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuthService_WatchFleetServer = grpc.ServerStreamingServer[WatchFleetResponse]
+
 func _AuthService_Resolve_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ResolveRequest)
 	if err := dec(in); err != nil {
@@ -412,6 +524,10 @@ var AuthService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AuthService_GetStanding_Handler,
 		},
 		{
+			MethodName: "ListTracks",
+			Handler:    _AuthService_ListTracks_Handler,
+		},
+		{
 			MethodName: "Resolve",
 			Handler:    _AuthService_Resolve_Handler,
 		},
@@ -441,6 +557,16 @@ var AuthService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchStanding",
 			Handler:       _AuthService_WatchStanding_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchTracks",
+			Handler:       _AuthService_WatchTracks_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchFleet",
+			Handler:       _AuthService_WatchFleet_Handler,
 			ServerStreams: true,
 		},
 	},

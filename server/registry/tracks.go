@@ -1,0 +1,148 @@
+package registry
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/phyauth/phyauth/api/csi"
+	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/models/verify"
+)
+
+const (
+	keptChallenges = 8
+	glimpseGap     = 45 * time.Millisecond
+	glimpseBands   = 64
+	// Between two looks, a viewer takes so many glimpses of accepted frames, and as many of others.
+	mostGlimpses = 128
+)
+
+// shown is what a device keeps for operators.
+type shown struct {
+	latest atomic.Pointer[report]
+	// challenged is replaced, never changed.
+	challenged atomic.Pointer[[]*phyauthv1.Challenge]
+	viewers    []*Viewer // guarded by the device's mutex
+}
+
+func (d *Device) noteChallenge(challenge Challenge, now time.Time) {
+	sent := []*phyauthv1.Challenge{{Time: timestamppb.New(now), ReceiverId: challenge.Receiver, Reason: phyauthv1.Reason(challenge.Reason)}}
+	for {
+		earlier, all := d.challenged.Load(), sent
+		if earlier != nil {
+			all = slices.Concat(sent, (*earlier)[:min(len(*earlier), keptChallenges-1)])
+		}
+		if d.challenged.CompareAndSwap(earlier, &all) {
+			return
+		}
+	}
+}
+
+// Tracks lists who has used the device's name on this replica, with its standing at the same moment.
+func (d *Device) Tracks(ctx context.Context) (*phyauthv1.ListTracksResponse, error) {
+	var senders []verify.Sender
+	standing, err := d.standingAnd(ctx, func(now time.Time) {
+		if d.session != nil {
+			senders = d.session.Senders(now)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	list := &phyauthv1.ListTracksResponse{Standing: d.Answer(standing), Time: timestamppb.Now()}
+	if challenged := d.challenged.Load(); challenged != nil {
+		list.Challenges = *challenged
+	}
+	for _, s := range senders {
+		list.Tracks = append(list.Tracks, &phyauthv1.Track{
+			Id: trackID(s.ID), Trust: phyauthv1.Trust(s.Trust), ReceiverId: s.Receiver, Layout: s.Layout, Alias: d.aliasOf(s.Name),
+			FirstTime: timestamppb.New(s.First), LastTime: timestamppb.New(s.Last), Frames: s.Frames, Rate: s.Rate, Mismatch: s.Mismatch,
+			Reason: phyauthv1.Reason(s.Reason), OnAir: s.OnAir, Rival: s.Rival, Weak: s.Weak, NeedsProof: s.NeedsProof,
+		})
+	}
+	return list, nil
+}
+
+// A Viewer gathers glimpses of a device's frames, in memory and only until they are taken.
+type Viewer struct {
+	device   *Device
+	glimpses []*phyauthv1.Glimpse
+	accepted int
+	// latest is when each track was last glimpsed.
+	latest map[verify.SenderID]time.Time
+}
+
+// View starts a viewer, which must be closed.
+func (d *Device) View() *Viewer {
+	v := &Viewer{device: d, latest: map[verify.SenderID]time.Time{}}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.viewers = append(d.viewers, v)
+	return v
+}
+
+// Close ends the gathering.
+func (v *Viewer) Close() {
+	v.device.mutex.Lock()
+	defer v.device.mutex.Unlock()
+	v.device.viewers = slices.DeleteFunc(v.device.viewers, func(other *Viewer) bool { return other == v })
+}
+
+// Glimpses takes those gathered since the last call.
+func (v *Viewer) Glimpses() (taken []*phyauthv1.Glimpse) {
+	v.device.mutex.Lock()
+	defer v.device.mutex.Unlock()
+	taken, v.glimpses, v.accepted = v.glimpses, nil, 0
+	clear(v.latest)
+	return taken
+}
+
+// take is called under the device's lock, with frames that arrived together.
+func (v *Viewer) take(frames []csi.Frame, verdicts []verify.Verdict, arrival time.Time) {
+	for i, verdict := range verdicts {
+		accepted, at := verdict.Decision() == verify.Accept, arrival
+		if accepted && v.accepted == mostGlimpses || !accepted && len(v.glimpses)-v.accepted == mostGlimpses {
+			continue
+		}
+		if earlier := frames[len(frames)-1].Time.Sub(frames[i].Time); earlier > 0 && earlier < time.Minute {
+			at = at.Add(-earlier)
+		}
+		if at.Sub(v.latest[verdict.Sender]).Abs() < glimpseGap {
+			continue
+		}
+		if v.latest[verdict.Sender] = at; accepted {
+			v.accepted++
+		}
+		v.glimpses = append(v.glimpses, &phyauthv1.Glimpse{
+			TrackId: trackID(verdict.Sender), Time: timestamppb.New(at), Decision: phyauthv1.Decision(verdict.Decision()), Score: verdict.Score, Levels: levelsOf(&frames[i]),
+		})
+	}
+}
+
+func levelsOf(frame *csi.Frame) []float32 {
+	const floor = 1e-6
+	tones := len(frame.Subcarriers)
+	var (
+		powers [glimpseBands]float64
+		mean   float64
+	)
+	levels := make([]float32, min(tones, glimpseBands))
+	for band := range levels {
+		from, until := band*tones/len(levels), (band+1)*tones/len(levels)
+		for tone := from; tone < until; tone++ {
+			powers[band] += frame.Power(tone) / float64(until-from)
+		}
+		mean += powers[band] / float64(len(levels))
+	}
+	for band := range levels {
+		if mean > 0 {
+			levels[band] = float32(math.Round(100*math.Log10(max(powers[band]/mean, floor))) / 10)
+		}
+	}
+	return levels
+}
