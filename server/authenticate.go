@@ -5,33 +5,57 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
-	"time"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/phyauth/phyauth/api/alias"
 	"github.com/phyauth/phyauth/api/apierror"
-	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/internal/buffers"
 	"github.com/phyauth/phyauth/models/verify"
+	"github.com/phyauth/phyauth/server/access"
 	"github.com/phyauth/phyauth/server/registry"
-	"github.com/phyauth/phyauth/server/store"
 )
 
-func (s authService) Authenticate(ctx context.Context, request *phyauthv1.AuthenticateRequest) (*phyauthv1.AuthenticateResponse, error) {
-	return (&hearing{server: s.Server}).hear(ctx, request)
+// authServiceDesc is the generated description, but for leaving Authenticate to read its own message.
+func authServiceDesc() *grpc.ServiceDesc {
+	desc := phyauthv1.AuthService_ServiceDesc
+	desc.Methods = slices.Clone(desc.Methods)
+	i := slices.IndexFunc(desc.Methods, func(method grpc.MethodDesc) bool { return method.MethodName == "Authenticate" })
+	generated := desc.Methods[i].Handler
+	desc.Methods[i].Handler = func(service any, ctx context.Context, _ func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
+		return generated(service, ctx, func(any) error { return nil }, interceptor)
+	}
+	return &desc
+}
+
+func (s authService) Authenticate(ctx context.Context, _ *phyauthv1.AuthenticateRequest) (*phyauthv1.AuthenticateResponse, error) {
+	inbox := access.OpenInbox(ctx)
+	defer inbox.Close()
+	wire, err := inbox.Next()
+	if err != nil && !errors.Is(err, io.EOF) { // no message is refused as an empty one is
+		return nil, err
+	}
+	call := &authentication{server: s.Server, allowance: inbox}
+	defer call.recording.Close(s.registry)
+	return call.answer(ctx, wire)
 }
 
 func (s authService) AuthenticateStream(stream phyauthv1.AuthService_AuthenticateStreamServer) error {
-	h := &hearing{server: s.Server}
+	inbox := access.OpenInbox(stream.Context())
+	defer inbox.Close()
+	call := &authentication{server: s.Server, allowance: inbox}
+	defer call.recording.Close(s.registry)
 	for {
-		request, err := stream.Recv()
+		wire, err := inbox.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		response, err := h.hear(stream.Context(), request)
+		response, err := call.answer(stream.Context(), wire)
+		inbox.ReleaseMessage() // a caller that is slow to read must hold up no other
 		if err != nil {
 			response = &phyauthv1.AuthenticateResponse{Error: apierror.Proto(s.public(err))}
 		}
@@ -39,78 +63,78 @@ func (s authService) AuthenticateStream(stream phyauthv1.AuthService_Authenticat
 			return err
 		}
 		// A live stream can go on elsewhere, while a recorded one would have to start again.
-		if s.stopping.Err() != nil && !h.recorded {
+		if s.stopping.Err() != nil && !call.recorded {
 			return errStopping
 		}
 	}
 }
 
-// hearing is the state of one call or stream.
-type hearing struct {
-	server *Server
+// authentication is the state of one call or stream.
+type authentication struct {
+	server    *Server
+	allowance allowance
 	// recorded stays set once a request has set it, so that no part of a recording is judged as live.
 	recorded  bool
 	recording registry.Recording
-	answer    answer
 }
 
-// scratch is memory for one request. Streams share it, since most are idle at any moment.
-type scratch struct {
-	frames    []csi.Frame
-	judgement registry.Judgement
+// allowance is what a caller may have the server hold and compute. [access.Inbox] explains it.
+type allowance interface {
+	ReserveVerdicts(count int) error
+	BuildTables(build func() int) error
 }
 
-var scratchPool = sync.Pool{New: func() any { return &scratch{} }}
-
-// maxPooledBytes keeps one large request from holding on to its memory.
-const maxPooledBytes = 4 << 20
-
-// hear answers a request. The answer is valid until the next one.
-func (h *hearing) hear(ctx context.Context, request *phyauthv1.AuthenticateRequest) (*phyauthv1.AuthenticateResponse, error) {
-	now := time.Now()
-	h.recorded = h.recorded || request.GetRecorded()
-	start, err := h.check(request)
+// answer judges an encoded request.
+func (a *authentication) answer(ctx context.Context, wire []byte) (*phyauthv1.AuthenticateResponse, error) {
+	request := &phyauthv1.AuthenticateRequest{}
+	encoded, _, err := splitRequest(wire, request)
+	if a.recorded = a.recorded || request.GetRecorded(); err != nil {
+		return nil, err
+	}
+	start, err := a.check(request, len(encoded))
 	if err != nil {
 		return nil, err
 	}
-	device, err := h.server.registry.Find(ctx, request.GetDeviceId(), request.GetReceiverId())
+	device, err := a.server.registry.Find(ctx, request.GetDeviceId(), request.GetReceiverId())
 	if err != nil {
 		return nil, err
 	}
-	memory := scratchPool.Get().(*scratch)
-	defer memory.release()
-	if err := memory.read(request, device.Radio); err != nil {
+	if err := a.allowance.ReserveVerdicts(len(encoded)); err != nil {
 		return nil, err
 	}
-	claim := registry.Claim{Frames: memory.frames, Context: verify.Context{Now: now, AllowPlace: request.GetAllowPlace(), Name: request.GetDeviceId()}, Request: request}
-	if h.recorded {
-		err = h.recording.Judge(ctx, device, start, claim, &memory.judgement)
+	frames := batchPool.Get().(*batch)
+	defer frames.release()
+	frames.reader.radio, frames.reader.receiver = device.Radio, request.GetReceiverId()
+	if err := frames.check(encoded, len(wire), a.allowance); err != nil {
+		return nil, err
+	}
+	judged := registry.Request{
+		Frames: frames, Receiver: request.GetReceiverId(), Encoded: wire, Retriable: request.GetRequestId() != "",
+		Context: verify.Context{Now: a.server.config.Now(), AllowPlace: request.GetAllowPlace(), Name: request.GetDeviceId()},
+	}
+	if a.recorded {
+		err = a.recording.Judge(ctx, device, start, judged, &frames.judgement)
 	} else {
-		err = device.Judge(ctx, claim, &memory.judgement)
+		err = device.Judge(ctx, judged, &frames.judgement)
 	}
 	if err != nil {
 		return nil, err
 	}
-	response := h.answer.word(device.ID, &memory.judgement)
-	for _, verdict := range response.Verdicts {
-		h.server.metrics.Verdict(verdict.Decision, verdict.Reason)
-	}
-	return response, nil
+	return a.server.respond(device.ID, &frames.judgement), nil
 }
 
 // check checks all of a request but its device and the frames' content, and says how a recording starts.
-func (h *hearing) check(request *phyauthv1.AuthenticateRequest) (verify.Start, error) {
-	if len(request.GetFrames()) == 0 {
+func (a *authentication) check(request *phyauthv1.AuthenticateRequest, frames int) (verify.Start, error) {
+	if frames == 0 {
 		return 0, apierror.New(apierror.InvalidRequest, "frames is empty; send at least one frame")
 	}
-	if err := cmp.Or(checkFrameCount(len(request.GetFrames())), alias.CheckOptional("receiverId", request.GetReceiverId()),
-		alias.CheckOptional("requestId", request.GetRequestId())); err != nil {
+	if err := cmp.Or(alias.CheckOptional("receiverId", request.GetReceiverId()), alias.CheckOptional("requestId", request.GetRequestId())); err != nil {
 		return 0, err
 	}
 	switch start := request.GetRecordingStart(); {
 	case start == phyauthv1.RecordingStart_RECORDING_START_UNSPECIFIED:
 		return verify.Recorded, nil
-	case !h.recorded:
+	case !a.recorded:
 		return 0, apierror.New(apierror.InvalidRequest, "recordingStart is set, but recorded is not; set both, or neither for live frames")
 	case start == phyauthv1.RecordingStart_RECORDING_START_CONTINUES:
 		return verify.RecordedContinues, nil
@@ -121,23 +145,26 @@ func (h *hearing) check(request *phyauthv1.AuthenticateRequest) (verify.Start, e
 	}
 }
 
-// read checks every frame, so that a bad one is found before any is judged.
-func (m *scratch) read(request *phyauthv1.AuthenticateRequest, radio csi.Radio) error {
-	buffers.Resize(&m.frames, len(request.GetFrames()))
-	for i, message := range request.GetFrames() {
-		if err := readFrame(&m.frames[i], message, "frames", i, radio, request.GetReceiverId()); err != nil {
-			return err
+// respond makes a new message each time, since gRPC's stats handlers may read one after it is sent.
+func (s *Server) respond(deviceID string, judgement *registry.Judgement) *phyauthv1.AuthenticateResponse {
+	response := &phyauthv1.AuthenticateResponse{
+		DeviceId: deviceID, Decision: phyauthv1.Decision_DECISION_ACCEPT, Verdicts: make([]*phyauthv1.Verdict, len(judgement.Verdicts)),
+	}
+	var id [40]byte
+	for i, verdict := range judgement.Verdicts {
+		message := &phyauthv1.Verdict{
+			Id:       string(judgement.AppendVerdictID(id[:0], i)),
+			Decision: phyauthv1.Decision(verdict.Decision()), Reason: phyauthv1.Reason(verdict.Reason), Assurance: phyauthv1.Assurance(verdict.Assurance),
+			Score: verdict.Score, Threshold: verdict.Threshold, ModelVersion: judgement.ModelVersion, NeedsProof: verdict.NeedsProof,
+		}
+		if verdict.NextFrameWithin > 0 {
+			message.NextFrameWithin = durationpb.New(verdict.NextFrameWithin)
+		}
+		response.Verdicts[i] = message
+		s.metrics.Verdict(message.Decision, message.Reason)
+		if message.Decision != phyauthv1.Decision_DECISION_ACCEPT && response.Decision != phyauthv1.Decision_DECISION_REJECT {
+			response.Decision = message.Decision
 		}
 	}
-	return nil
-}
-
-func (m *scratch) release() {
-	var size int64
-	for i := range m.frames {
-		size += store.FrameBytes(&m.frames[i])
-	}
-	if size <= maxPooledBytes && len(m.frames) <= maxKeptVerdicts {
-		scratchPool.Put(m)
-	}
+	return response
 }

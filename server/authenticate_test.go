@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/phyauth/phyauth/api/apierror"
@@ -156,7 +157,7 @@ func TestAFullCacheKeepsTheTracksThatItHas(t *testing.T) {
 	check(t, recording.Send("bob", still.Legit[0]))
 	check(t, recording.Send("carol", still.Legit[0]))
 	must(recording.Recv())
-	wantError(t, errorOf(recording.Recv()), apierror.LimitExceeded, "another stream")
+	wantError(t, errorOf(recording.Recv()), apierror.LimitExceeded, "fewer devices")
 }
 
 func TestVerdictsAreTheSameWithoutRoomForTheAutoencoder(t *testing.T) {
@@ -186,17 +187,17 @@ func TestVerdictsAreTheSameWithoutRoomForTheAutoencoder(t *testing.T) {
 	wantError(t, errorOf(tight.Authenticate(t.Context(), "bob", still.Impostor[40:], byPlace)), apierror.CorruptModel)
 }
 
-func TestAVerdictAllocatesOnlyItsID(t *testing.T) {
+func TestAVerdictAllocatesOnlyItsMessages(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the race detector allocates")
 	}
 	r, still := startFresh(t), stillCase(t)
 	enrolAndTrain(t, r.Client, "bob", still.Enroll)
-	var requests []*phyauthv1.AuthenticateRequest
+	var requests [][]byte
 	for _, frame := range still.Legit {
-		requests = append(requests, &phyauthv1.AuthenticateRequest{DeviceId: "bob", Frames: frames(frame.Proto())})
+		requests = append(requests, must(proto.Marshal(&phyauthv1.AuthenticateRequest{DeviceId: "bob", Frames: frames(frame.Proto())})))
 	}
-	hear := r.server.Hearing()
+	hear := r.server.Answerer()
 	next := func() { must(hear(t.Context(), requests[0])); requests = requests[1:] }
 	for range 20 {
 		next()
@@ -206,7 +207,7 @@ func TestAVerdictAllocatesOnlyItsID(t *testing.T) {
 	for len(requests) >= 10 {
 		fewest = min(fewest, testing.AllocsPerRun(9, next))
 	}
-	if fewest > 1 {
+	if fewest > 12 {
 		t.Errorf("a verdict takes %v allocations", fewest)
 	}
 }

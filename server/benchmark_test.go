@@ -226,9 +226,9 @@ func BenchmarkTwoCores(b *testing.B) {
 				start := time.Now()
 				for core := range cores {
 					judges.Go(func() {
-						hear := opened.Hearing()
+						hear := opened.Answerer()
 						for i := core; i < fleetSize; i += cores {
-							must(hear(b.Context(), &phyauthv1.AuthenticateRequest{DeviceId: storetest.CloneName(i), Frames: frames}))
+							must(hear(b.Context(), must(proto.Marshal(&phyauthv1.AuthenticateRequest{DeviceId: storetest.CloneName(i), Frames: frames}))))
 						}
 					})
 				}

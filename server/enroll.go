@@ -11,19 +11,22 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/server/access"
 	"github.com/phyauth/phyauth/server/audit"
 	"github.com/phyauth/phyauth/server/store"
 )
 
 func (s authService) Enroll(stream phyauthv1.AuthService_EnrollServer) error {
 	ctx := stream.Context()
-	request, err := stream.Recv()
+	inbox := access.OpenInbox(ctx)
+	defer inbox.Close()
+	request, err := readEnrollRequest(inbox)
 	if errors.Is(err, io.EOF) {
 		return apierror.New(apierror.InvalidRequest, "the stream is empty; send a deviceId and its frames")
 	} else if err != nil {
 		return err
 	}
-	if err := cmp.Or(alias.Check("deviceId", request.GetDeviceId()), alias.CheckOptional("receiverId", request.GetReceiverId())); err != nil {
+	if err := alias.Check("deviceId", request.GetDeviceId()); err != nil {
 		return err
 	}
 	name := store.NewName(request.GetDeviceId(), request.GetReceiverId())
@@ -36,7 +39,7 @@ func (s authService) Enroll(stream phyauthv1.AuthService_EnrollServer) error {
 		if err := addFrames(ctx, upload, name, request); err != nil {
 			return err
 		}
-		request, err = stream.Recv()
+		request, err = readEnrollRequest(inbox)
 	}
 	if !errors.Is(err, io.EOF) {
 		return err
@@ -51,24 +54,38 @@ func (s authService) Enroll(stream phyauthv1.AuthService_EnrollServer) error {
 	})
 }
 
-func addFrames(ctx context.Context, upload *store.Upload, name store.Name, request *phyauthv1.EnrollRequest) error {
-	if err := cmp.Or(checkFrameCount(len(request.GetFrames())+len(request.GetOthers())), alias.CheckOptional("receiverId", request.GetReceiverId())); err != nil {
-		return err
+// enrollRequest is a message whose frames are yet to be decoded.
+type enrollRequest struct {
+	*phyauthv1.EnrollRequest
+	frames, others [][]byte
+}
+
+func readEnrollRequest(inbox *access.Inbox) (enrollRequest, error) {
+	request := enrollRequest{EnrollRequest: &phyauthv1.EnrollRequest{}}
+	wire, err := inbox.Next()
+	if err == nil {
+		request.frames, request.others, err = splitRequest(wire, request.EnrollRequest)
 	}
+	return request, cmp.Or(err, alias.CheckOptional("receiverId", request.GetReceiverId()))
+}
+
+func addFrames(ctx context.Context, upload *store.Upload, name store.Name, request enrollRequest) error {
 	if other := request.GetDeviceId(); other != "" && alias.Canonical(other) != name.Text {
 		return apierror.New(apierror.InvalidRequest, "deviceId is %.256q, but the stream began with %q; enrol each device in a call of its own", other, name.Text)
 	}
 	var frame csi.Frame
-	for _, message := range request.GetFrames() {
-		if err := readFrame(&frame, message, "frames", int(upload.Added()), upload.Radio(), request.GetReceiverId()); err != nil {
+	reader := frameReader{radio: upload.Radio(), receiver: request.GetReceiverId()}
+	for _, wire := range request.frames {
+		if err := reader.read(&frame, wire, "frames", int(upload.Added())); err != nil {
 			return err
 		}
+		reader.radio = frame.Radio
 		if err := upload.Add(ctx, &frame, request.GetMalicious()); err != nil {
 			return err
 		}
 	}
-	for i, message := range request.GetOthers() {
-		if err := readFrame(&frame, message, "others", i, upload.Radio(), request.GetReceiverId()); err != nil {
+	for i, wire := range request.others {
+		if err := reader.read(&frame, wire, "others", i); err != nil {
 			return err
 		}
 		if err := upload.AddOther(&frame); err != nil {

@@ -19,7 +19,7 @@ import (
 const longestWindow = 5 * time.Second
 
 func (s authService) Anchor(ctx context.Context, request *phyauthv1.AnchorRequest) (*phyauthv1.AnchorResponse, error) {
-	window, err := readWindow(request)
+	window, err := readWindow(request, s.config.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (s authService) Anchor(ctx context.Context, request *phyauthv1.AnchorReques
 }
 
 // readWindow returns one without times for a request that has none.
-func readWindow(request *phyauthv1.AnchorRequest) (verify.Window, error) {
+func readWindow(request *phyauthv1.AnchorRequest, now time.Time) (verify.Window, error) {
 	if request.GetFrom() == nil && request.GetUntil() == nil {
 		return verify.Window{Receiver: request.GetReceiverId()}, nil
 	}
@@ -54,7 +54,7 @@ func readWindow(request *phyauthv1.AnchorRequest) (verify.Window, error) {
 		fault = "until is before from; swap them"
 	case window.Until.Sub(window.From) > longestWindow:
 		fault = "the window is over 5 s long; give only the time that the proof took"
-	case time.Until(window.From) > time.Second:
+	case window.From.Sub(now) > time.Second:
 		fault = "from is ahead of the server's clock; synchronise the clocks"
 	default:
 		return window, alias.CheckOptional("receiverId", window.Receiver)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
@@ -126,15 +128,15 @@ func TestARequestThatWasCutOffCanBeSentAgainOnce(t *testing.T) {
 	r, still := startFresh(t), stillCase(t)
 	enrolAndTrain(t, r.Client, "bob", still.Enroll)
 	r.hear(t, "bob", still.Legit[:1])
-	request, hear := &phyauthv1.AuthenticateRequest{DeviceId: "bob"}, r.server.Hearing()
+	request, hear := &phyauthv1.AuthenticateRequest{DeviceId: "bob"}, r.server.Answerer()
 	for _, frame := range still.Legit[1:21] {
 		request.Frames = append(request.Frames, frame.Proto())
 	}
-	if _, err := hear(&impatient{t.Context(), 10}, request); err == nil {
+	if _, err := hear(&impatient{t.Context(), 10}, must(proto.Marshal(request))); err == nil {
 		t.Fatal("the deadline did not cut the request off")
 	}
-	wantSame(t, must(hear(t.Context(), request)).Decision, accept)
-	wantSame(t, must(hear(t.Context(), request)).Decision, reject)
+	wantSame(t, must(hear(t.Context(), must(proto.Marshal(request)))).Decision, accept)
+	wantSame(t, must(hear(t.Context(), must(proto.Marshal(request)))).Decision, reject)
 }
 
 func TestAFailedReadOfTheAutoencoderJudgesNothing(t *testing.T) {

@@ -58,6 +58,8 @@ type Config struct {
 	// Metrics, if set, is where Prometheus is served.
 	Metrics net.Listener
 	Traces  telemetry.Traces
+	// Now is the clock by which frames, tracks and standing are judged. Nil is [time.Now].
+	Now func() time.Time
 	// Logger may be nil, to log nothing.
 	Logger *slog.Logger
 }
@@ -84,6 +86,9 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	config.CacheBytes = cmp.Or(config.CacheBytes, DefaultCacheBytes)
 	config.DrainTimeout = cmp.Or(config.DrainTimeout, DefaultDrainTimeout)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.Now == nil {
+		config.Now = time.Now
+	}
 	database, err := store.Open(ctx, store.Location{URL: config.DatabaseURL, Dir: config.DataDir})
 	if err != nil {
 		return nil, err
@@ -100,7 +105,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	})
 	s.contestLines, s.lapseLines = newLineLimit(), newLineLimit()
 	s.registry, err = registry.Open(ctx, registry.Config{
-		Store: database, CacheBytes: config.CacheBytes, Logger: config.Logger,
+		Store: database, CacheBytes: config.CacheBytes, Now: config.Now, Logger: config.Logger,
 		StandingChanged: s.noteStanding, CertificatesRevoked: s.guard.Revoke, HealthChanged: s.setHealth,
 	})
 	if err != nil {
@@ -177,13 +182,12 @@ func (s *Server) newGRPCServer() *grpc.Server {
 		s.recoveryOptions(), s.config.Traces.ServerOptions(), s.metrics.ServerOptions(), s.loggingOptions(),
 		s.guard.ServerOptions(), s.errorOptions(),
 		[]grpc.ServerOption{
-			grpc.ForceServerCodecV2(newCodec()),
 			// Pings find the streams of capture points that have lost power, and let clients find a lost replica.
 			grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		},
 	)...)
-	phyauthv1.RegisterAuthServiceServer(rpc, authService{Server: s})
+	rpc.RegisterService(authServiceDesc(), authService{Server: s})
 	phyauthv1.RegisterRegistryServiceServer(rpc, registryService{Server: s})
 	grpc_health_v1.RegisterHealthServer(rpc, s.health)
 	reflection.Register(rpc)

@@ -54,7 +54,7 @@ func (s authService) WatchStanding(request *phyauthv1.GetStandingRequest, stream
 		}
 		wait := watchInterval
 		if response.ValidUntil != nil {
-			wait = min(wait, time.Until(response.ValidUntil.AsTime())+time.Millisecond)
+			wait = min(wait, response.ValidUntil.AsTime().Sub(s.config.Now())+time.Millisecond)
 		}
 		select {
 		case <-changed:

@@ -82,7 +82,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// Left alone, the collector would let a full cache take twice its size.
-		const otherBytes = 192 << 20
+		// The rest of the documented 200 MiB is the program's code and SQLite's memory.
+		const otherBytes = 112 << 20
 		debug.SetMemoryLimit(config.CacheBytes*3/2 + otherBytes)
 	}
 	listener, err := c.listen()

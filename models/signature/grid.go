@@ -1,10 +1,11 @@
 package signature
 
 import (
-	"fmt"
+	"runtime"
 	"slices"
-
-	lru "github.com/hashicorp/golang-lru/v2"
+	"sync"
+	"unsafe"
+	"weak"
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
@@ -31,15 +32,36 @@ func (g Grid) Equal(other Grid) bool {
 	return g.HasPhase == other.HasPhase && g.Layout.Equal(other.Layout)
 }
 
-// spaces lets the many devices on one grid share its tables.
-var spaces, _ = lru.New[string, *Space](64)
+// spaces lets the many devices on one grid share its tables, for as long as any uses them.
+var spaces = struct {
+	sync.RWMutex
+	inUse map[gridKey]weak.Pointer[Space]
+}{inUse: map[gridKey]weak.Pointer[Space]{}}
 
-const mostSpaceBytes = 64 << 20
+type gridKey struct {
+	radio     csi.Radio
+	tx, rx    int
+	spacingHz float64
+	hasPhase  bool
+	// tones are the bytes of the subcarriers, which never change.
+	tones string
+}
+
+func (g Grid) key() gridKey {
+	tones := unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(g.Subcarriers))), 4*len(g.Subcarriers))
+	return gridKey{g.Radio, g.Tx, g.Rx, g.SpacingHz, g.HasPhase, tones}
+}
+
+// SpaceInUse is [Grid.Space] if that has no tables to build, and otherwise nil.
+func (g Grid) SpaceInUse() *Space {
+	spaces.RLock()
+	defer spaces.RUnlock()
+	return spaces.inUse[g.key()].Value()
+}
 
 // Space returns the space of the grid's signatures. The layout must be valid.
 func (g Grid) Space() *Space {
-	key := fmt.Sprint(g)
-	if space, known := spaces.Get(key); known {
+	if space := g.SpaceInUse(); space != nil {
 		return space
 	}
 	g.Subcarriers = slices.Clone(g.Subcarriers)
@@ -50,14 +72,22 @@ func (g Grid) Space() *Space {
 		space.reducer = newChains(g)
 	}
 	space.edges = space.reducer.levelEdges()
-	spaces.Add(key, space)
-	bytes := 0
-	for _, cached := range slices.Backward(spaces.Values()) {
-		if bytes += cached.TableBytes(); bytes > mostSpaceBytes {
-			spaces.RemoveOldest()
-		}
+	spaces.Lock()
+	defer spaces.Unlock()
+	if first := spaces.inUse[g.key()].Value(); first != nil {
+		return first
 	}
+	spaces.inUse[g.key()] = weak.Make(space)
+	runtime.AddCleanup(space, forgetSpace, g.key())
 	return space
+}
+
+func forgetSpace(key gridKey) {
+	spaces.Lock()
+	defer spaces.Unlock()
+	if spaces.inUse[key].Value() == nil {
+		delete(spaces.inUse, key)
+	}
 }
 
 // IsArray tells a gNB's calibrated array from radios whose every chain has a phase of its own.

@@ -75,15 +75,15 @@ func TrainShared(ctx context.Context, enrolments []Enrolment, options Options) (
 	var (
 		ues       [][]csi.Frame
 		malicious []csi.Frame
-		lessons   = suitedLessons(enrolments, options)
+		sets      = suitedSets(enrolments, options)
 	)
 	for i, enrolment := range enrolments {
-		for _, taught := range lessons[i] {
-			if taught.grid.IsArray() {
-				taught.class, ues = len(ues), append(ues, taught.all)
+		for _, set := range sets[i] {
+			if set.grid.IsArray() {
+				set.class, ues = len(ues), append(ues, set.all)
 			}
 		}
-		if lessons[i] != nil {
+		if sets[i] != nil {
 			malicious = append(malicious, enrolment.Malicious...)
 		}
 	}
@@ -100,8 +100,8 @@ func TrainShared(ctx context.Context, enrolments []Enrolment, options Options) (
 	}
 	models := make([]*Model, len(enrolments))
 	for i, enrolment := range enrolments {
-		if lessons[i] != nil {
-			if models[i], err = enrolment.learn(ctx, lessons[i], options); err != nil {
+		if sets[i] != nil {
+			if models[i], err = enrolment.learn(ctx, sets[i], options); err != nil {
 				options.Skipped(i, err)
 			}
 		}
@@ -109,36 +109,36 @@ func TrainShared(ctx context.Context, enrolments []Enrolment, options Options) (
 	return options.Network, models, ctx.Err()
 }
 
-// suitedLessons returns each enrolment's, or none for one that is skipped. The paper's network
+// suitedSets returns each enrolment's, or none for one that is skipped. The paper's network
 // knows one grid, which is taken to be the commonest.
-func suitedLessons(enrolments []Enrolment, options Options) [][]*lesson {
-	lessons, errs := make([][]*lesson, len(enrolments)), make([]error, len(enrolments))
+func suitedSets(enrolments []Enrolment, options Options) [][]*trainingSet {
+	sets, errs := make([][]*trainingSet, len(enrolments)), make([]error, len(enrolments))
 	votes, most, commonest := map[string]int{}, 0, []csi.Frame(nil)
 	for i, enrolment := range enrolments {
-		if lessons[i], errs[i] = enrolment.lessons(); errs[i] == nil && options.Recipe == PaperRecipe && lessons[i][0].grid.IsArray() {
-			grid := fmt.Sprint(lessons[i][0].grid)
+		if sets[i], errs[i] = enrolment.trainingSets(); errs[i] == nil && options.Recipe == PaperRecipe && sets[i][0].grid.IsArray() {
+			grid := fmt.Sprint(sets[i][0].grid)
 			if votes[grid]++; votes[grid] > most {
-				most, commonest = votes[grid], lessons[i][0].all[:1]
+				most, commonest = votes[grid], sets[i][0].all[:1]
 			}
 		}
 	}
 	for i, err := range errs {
-		for _, taught := range lessons[i] {
+		for _, set := range sets[i] {
 			switch {
-			case err != nil || !taught.grid.IsArray():
+			case err != nil || !set.grid.IsArray():
 			case options.Recipe == PaperRecipe:
-				err = fromDTRN(dtrn.CheckClass(taught.all, slices.Concat(commonest, enrolments[i].Malicious)))
+				err = fromDTRN(dtrn.CheckClass(set.all, slices.Concat(commonest, enrolments[i].Malicious)))
 			default:
-				_, err = dtrn.NewClaim(taught.all[:len(taught.all)/2])
+				_, err = dtrn.NewClaim(set.all[:len(set.all)/2])
 				err = fromDTRN(err)
 			}
 		}
 		if err != nil {
-			lessons[i] = nil
+			sets[i] = nil
 			options.Skipped(i, err)
 		}
 	}
-	return lessons
+	return sets
 }
 
 func (n *Network) tune(ctx context.Context, ues [][]csi.Frame, options Options) (*Network, error) {

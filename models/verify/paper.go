@@ -15,18 +15,18 @@ import (
 const leastThreshold = 1e-9
 
 // learnThreshold trains the Wi-Fi paper's autoencoder, and takes a percentile of its training errors.
-func learnThreshold(ctx context.Context, taught *lesson, options Options) (*profile, error) {
-	p := taught.newProfile()
-	network, err := trainAmplitudeNetwork(ctx, taught.grid, taught.all, autoencoder.Config{}, options)
+func learnThreshold(ctx context.Context, set *trainingSet, options Options) (*profile, error) {
+	p := set.newProfile()
+	network, err := trainAmplitudeNetwork(ctx, set.grid, set.all, autoencoder.Config{}, options)
 	if err != nil {
 		return nil, err
 	}
-	training, heldOut := autoencoder.Split(taught.all)
+	training, heldOut := autoencoder.Split(set.all)
 	threshold := quantile(scoresOf(network, training), options.Percentile/100)
 	if !(threshold > leastThreshold) || math.IsInf(threshold, 0) {
 		return nil, fmt.Errorf("%w: the frames of shape %s are all alike, so there is no threshold; enrol measured frames", ErrCheckFailed, p.report.Layout.Shape())
 	}
-	neighbours, strangers := trials(rand.New(rand.NewPCG(options.Seed, 0)), taught.all)
+	neighbours, strangers := trials(rand.New(rand.NewPCG(options.Seed, 0)), set.all)
 	p.place = &place{network, placeBars{threshold, threshold}}
 	p.report.Threshold, p.report.MissRate = threshold, 1-shareWithin(scoresOf(network, heldOut), threshold)
 	p.report.NeighbourAdmitRate = shareWithin(scoresOf(network, neighbours), threshold)

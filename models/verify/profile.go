@@ -51,17 +51,17 @@ type ProfileReport struct {
 	Cohort int
 }
 
-func (l *lesson) newProfile() *profile {
+func (l *trainingSet) newProfile() *profile {
 	return &profile{space: l.grid.Space(), report: ProfileReport{Receiver: l.receiver, Layout: l.all[0].Layout, Frames: len(l.all)}}
 }
 
-func learnProfile(ctx context.Context, taught *lesson, others [][]csi.Frame, model *Model, options Options) (*profile, error) {
-	p, checked := taught.newProfile(), buffers.Thin(taught.all, mostCheckedFrames)
+func learnProfile(ctx context.Context, set *trainingSet, others [][]csi.Frame, model *Model, options Options) (*profile, error) {
+	p, checked := set.newProfile(), buffers.Thin(set.all, mostCheckedFrames)
 	if err := checkTones(checked); err != nil {
 		return nil, err
 	}
-	others = model.cohortAt(taught.receiver, others)
-	p.learned = track.Learn(p.space, model.scorer, taught.enrolled, taught.later, model.end, others).Pruned(checked)
+	others = model.cohortAt(set.receiver, others)
+	p.learned = track.Learn(p.space, model.scorer, set.enrolled, set.later, model.end, others).Pruned(checked)
 	if options.Brief {
 		return p, ctx.Err()
 	}
@@ -70,9 +70,9 @@ func learnProfile(ctx context.Context, taught *lesson, others [][]csi.Frame, mod
 	if err := p.learnPlace(ctx, checked, neighbours, strangers, model, options); err != nil {
 		return nil, err
 	}
-	training, heldOut := splitByTime(taught.all)
-	if len(taught.enrolled) >= MinFrames {
-		training, heldOut = splitByTime(taught.enrolled)
+	training, heldOut := splitByTime(set.all)
+	if len(set.enrolled) >= MinFrames {
+		training, heldOut = splitByTime(set.enrolled)
 	}
 	rehearsal := track.Learn(p.space, model.scorer, training, nil, model.end, others)
 	p.report.Cohort = p.learned.Members()

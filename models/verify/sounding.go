@@ -58,19 +58,19 @@ func (c classNetwork) store(b nn.Bundle) {
 
 // learnClass gives a device its class in the shared classifier or, without one, trains the paper's
 // two-way network for it alone.
-func learnClass(ctx context.Context, taught *lesson, malicious []csi.Frame, model *Model, options Options) (*profile, error) {
+func learnClass(ctx context.Context, set *trainingSet, malicious []csi.Frame, model *Model, options Options) (*profile, error) {
 	network, own := options.Network, options.Network == nil
 	if own {
 		var err error
-		if network, err = trainClassifier(ctx, [][]csi.Frame{taught.all}, malicious, options); err != nil {
+		if network, err = trainClassifier(ctx, [][]csi.Frame{set.all}, malicious, options); err != nil {
 			return nil, err
 		}
 	} else {
 		model.network = network
 	}
-	p, heldOut := taught.newProfile(), network.classifier.HeldOut(taught.class)
-	p.place = &place{scorer: classNetwork{network.classifier, taught.class, own}}
-	neighbours, _ := trials(rand.New(rand.NewPCG(options.Seed, 0)), taught.all)
+	p, heldOut := set.newProfile(), network.classifier.HeldOut(set.class)
+	p.place = &place{scorer: classNetwork{network.classifier, set.class, own}}
+	neighbours, _ := trials(rand.New(rand.NewPCG(options.Seed, 0)), set.all)
 	p.report.MissRate, p.report.ElsewhereAdmitRate = heldOut.Missed.Share(), heldOut.Admitted.Share()
 	p.report.NeighbourAdmitRate = shareWithin(scoresOf(p.place, neighbours), p.place.Here)
 	return p, nil

@@ -128,7 +128,9 @@ func (m *Model) loadProfile(b nn.Bundle, header profileHeader) (*profile, error)
 func (m *Model) Size() int {
 	size := 8 * len(m.enrolled)
 	for _, p := range m.profiles {
-		size += p.place.size()
+		if p.place != nil {
+			size += p.place.size()
+		}
 		if m.recipe == DefaultRecipe {
 			size += p.learned.Size()
 		}

@@ -36,7 +36,7 @@ const (
 	MinFrames = 20
 	// maxProfiles bounds a model. The layouts and receivers with the most frames are kept.
 	maxProfiles = 32
-	// heldOutShare of each profile's frames, the latest, check what the others taught.
+	// heldOutShare of each profile's frames, the latest, check what was learned from the others.
 	heldOutShare = 0.2
 
 	defaultPercentile = 90
@@ -108,30 +108,30 @@ func Train(ctx context.Context, enrolment Enrolment, options Options) (*Model, e
 	if err != nil {
 		return nil, err
 	}
-	lessons, err := enrolment.lessons()
+	sets, err := enrolment.trainingSets()
 	if err != nil {
 		return nil, err
 	}
 	if options.Recipe == PaperRecipe {
 		options.Network = nil // only TrainShared gives a device a class in a shared one
 	}
-	return enrolment.learn(ctx, lessons, options)
+	return enrolment.learn(ctx, sets, options)
 }
 
-func (e Enrolment) learn(ctx context.Context, lessons []*lesson, options Options) (*Model, error) {
+func (e Enrolment) learn(ctx context.Context, sets []*trainingSet, options Options) (*Model, error) {
 	model := e.newModel(options)
-	for _, taught := range lessons {
+	for _, set := range sets {
 		var (
 			learned *profile
 			err     error
 		)
 		switch {
 		case options.Recipe == DefaultRecipe:
-			learned, err = learnProfile(ctx, taught, e.Others, model, options)
-		case taught.grid.IsArray():
-			learned, err = learnClass(ctx, taught, e.Malicious, model, options)
+			learned, err = learnProfile(ctx, set, e.Others, model, options)
+		case set.grid.IsArray():
+			learned, err = learnClass(ctx, set, e.Malicious, model, options)
 		default:
-			learned, err = learnThreshold(ctx, taught, options)
+			learned, err = learnThreshold(ctx, set, options)
 		}
 		if err != nil {
 			return nil, err
@@ -151,23 +151,23 @@ func (e Enrolment) newModel(options Options) *Model {
 	return model
 }
 
-// A lesson is the frames of one grid at one receiver, oldest first.
-type lesson struct {
+// A trainingSet is the frames of one grid at one receiver, oldest first.
+type trainingSet struct {
 	receiver string
 	grid     signature.Grid
 	// all are the enrolled frames and the later, anchored ones.
 	all, enrolled, later []csi.Frame
-	// class is its place among the lessons that a shared classifier is taught.
+	// class is its place among the sets that a shared classifier learns.
 	class int
 }
 
 func byTime(a, b csi.Frame) int { return a.Time.Compare(b.Time) }
 
-// lessons sorts the frames by receiver and grid, and keeps the groups that are large enough.
-func (e Enrolment) lessons() ([]*lesson, error) {
-	var lessons []*lesson
-	known := map[string]*lesson{}
-	var last *lesson
+// trainingSets sorts the frames by receiver and grid, and keeps the groups that are large enough.
+func (e Enrolment) trainingSets() ([]*trainingSet, error) {
+	var sets []*trainingSet
+	known := map[string]*trainingSet{}
+	var last *trainingSet
 	for i, frame := range slices.Concat(e.Frames, e.Anchored) {
 		if fingerprintOf(&frame) == blankPrint {
 			continue
@@ -175,8 +175,8 @@ func (e Enrolment) lessons() ([]*lesson, error) {
 		if grid := signature.GridOf(&frame); last == nil || last.receiver != frame.Receiver || !last.grid.Equal(grid) {
 			key := fmt.Sprintf("%q %v", frame.Receiver, grid)
 			if known[key] == nil {
-				known[key] = &lesson{receiver: frame.Receiver, grid: grid}
-				lessons = append(lessons, known[key])
+				known[key] = &trainingSet{receiver: frame.Receiver, grid: grid}
+				sets = append(sets, known[key])
 			}
 			last = known[key]
 		}
@@ -187,21 +187,21 @@ func (e Enrolment) lessons() ([]*lesson, error) {
 			last.later = append(last.later, frame)
 		}
 	}
-	slices.SortStableFunc(lessons, func(a, b *lesson) int { return cmp.Compare(len(b.all), len(a.all)) })
+	slices.SortStableFunc(sets, func(a, b *trainingSet) int { return cmp.Compare(len(b.all), len(a.all)) })
 	most := 0
-	if len(e.Frames) > 0 && len(lessons) > 0 {
-		most = len(lessons[0].all)
+	if len(e.Frames) > 0 && len(sets) > 0 {
+		most = len(sets[0].all)
 	}
 	if most < MinFrames {
 		return nil, fmt.Errorf("%w: training needs %d that are not all zeros, of one layout at one receiver, and there are %d; enrol more", ErrTooFewFrames, MinFrames, most)
 	}
-	lessons = slices.DeleteFunc(lessons[:min(len(lessons), maxProfiles)], func(l *lesson) bool { return len(l.all) < MinFrames })
-	for _, l := range lessons {
+	sets = slices.DeleteFunc(sets[:min(len(sets), maxProfiles)], func(l *trainingSet) bool { return len(l.all) < MinFrames })
+	for _, l := range sets {
 		slices.SortStableFunc(l.all, byTime)
 		slices.SortStableFunc(l.enrolled, byTime)
 		slices.SortStableFunc(l.later, byTime)
 	}
-	return lessons, nil
+	return sets, nil
 }
 
 // splitByTime holds out the latest part.

@@ -71,9 +71,6 @@ func (s *Session) checkPlace(l *link, slot int, anchored []csi.Frame) error {
 // marks in turn, if there are any. The DTRN knows a place by what does not drift.
 func (p *place) holds(frame *csi.Frame, marks []csi.Frame) bool {
 	network := p.scorer
-	if recalled, ok := network.(recalledNetwork); ok && recalled.whole() != nil {
-		network = recalled.whole().profiles[recalled.profile].place.scorer
-	}
 	enrolled, ok := network.(*amplitudeNetwork)
 	if !ok {
 		return network.score(frame) <= p.Here

@@ -3,6 +3,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
@@ -22,7 +24,12 @@ import (
 const (
 	handshakeTimeout = 10 * time.Second
 	maxHeaderBytes   = 16 << 10
+	// streamWindow is how much a call may send ahead of what has been read. Left to itself, gRPC raises that to 16 MiB.
+	streamWindow, connectionWindow = 256 << 10, 16 << 20
 )
+
+// MaxPlainBytes bounds a message, its frames aside. Those come through an [Inbox].
+const MaxPlainBytes = 64 << 10
 
 // Config sets up a Guard.
 type Config struct {
@@ -44,8 +51,8 @@ type Refusal struct {
 
 // Guard applies the role table, the limits and revocations to a gRPC server.
 type Guard struct {
-	config Config
-	calls  slots
+	config                     Config
+	calls, bytes, largeMessage *semaphore.Weighted
 
 	mutex       sync.Mutex
 	callers     map[identity]*caller // bounded by what the trusted authorities have issued
@@ -60,11 +67,13 @@ func New(config Config) *Guard {
 		config.Refused = func(Refusal) {}
 	}
 	return &Guard{
-		config:      config,
-		calls:       slots{limit: int64(config.Limits.ServerCalls)},
-		callers:     map[identity]*caller{},
-		revoked:     map[string]bool{},
-		connections: map[*connection]bool{},
+		config:       config,
+		calls:        semaphore.NewWeighted(int64(config.Limits.ServerCalls)),
+		bytes:        semaphore.NewWeighted(serverBytes),
+		largeMessage: semaphore.NewWeighted(1),
+		callers:      map[identity]*caller{},
+		revoked:      map[string]bool{},
+		connections:  map[*connection]bool{},
 	}
 }
 
@@ -78,7 +87,9 @@ func (g *Guard) ServerOptions() []grpc.ServerOption {
 		grpc.Creds(guardedCredentials{TransportCredentials: transport, guard: g}),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
-		grpc.MaxRecvMsgSize(g.config.Limits.MessageBytes),
+		grpc.MaxRecvMsgSize(min(g.config.Limits.MessageBytes, MaxPlainBytes)),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(connectionWindow),
 		grpc.InTapHandle(g.admit),
 		grpc.ChainUnaryInterceptor(interceptUnary),
 		grpc.ChainStreamInterceptor(interceptStream),
@@ -130,24 +141,24 @@ func (g *Guard) reserve(from *connection, method string) (release func(), refusa
 		return nil, who.overRate()
 	}
 	if rule.stream {
-		if !who.streams.take() {
+		if !who.streams.TryAcquire(1) {
 			return nil, overloaded("this caller's limit of %d open streams", g.config.Limits.Streams)
 		}
-		return who.streams.release, nil
+		return func() { who.streams.Release(1) }, nil
 	}
-	if !who.calls.take() {
+	if !who.calls.TryAcquire(1) {
 		return nil, overloaded("this caller's limit of %d calls in progress", g.config.Limits.Calls)
 	}
 	if who.role == admin || who.role == gate {
-		return who.calls.release, nil // a flood of frames must not hold up a revocation or a key
+		return func() { who.calls.Release(1) }, nil // a flood of frames must not hold up a revocation or a key
 	}
-	if !g.calls.take() {
-		who.calls.release()
+	if !g.calls.TryAcquire(1) {
+		who.calls.Release(1)
 		return nil, overloaded("the server's limit of %d calls in progress", g.config.Limits.ServerCalls)
 	}
 	return func() {
-		who.calls.release()
-		g.calls.release()
+		who.calls.Release(1)
+		g.calls.Release(1)
 	}, nil
 }
 
@@ -210,17 +221,19 @@ type guardedStream struct {
 
 func (s *guardedStream) Context() context.Context { return s.ctx }
 
-// RecvMsg slows a stream that is over its caller's rate, where ending it would lose frames.
+// pace slows a stream that is over its caller's rate, where ending it would lose frames.
+func (c *connection) pace(ctx context.Context) error {
+	if limiter := c.caller.rate; !limiter.Allow() && limiter.Wait(ctx) != nil && ctx.Err() == nil {
+		return c.caller.overRate().status()
+	}
+	return nil
+}
+
 func (s *guardedStream) RecvMsg(message any) error {
 	if err := s.ServerStream.RecvMsg(message); err != nil {
 		return err
 	}
-	if limiter := s.from.caller.rate; !limiter.Allow() {
-		if err := limiter.Wait(s.ctx); err != nil && s.ctx.Err() == nil {
-			return s.from.caller.overRate().status()
-		}
-	}
-	return s.from.stillWanted(s.ctx)
+	return cmp.Or(s.from.pace(s.ctx), s.from.stillWanted(s.ctx))
 }
 
 func (s *guardedStream) SendMsg(message any) error {

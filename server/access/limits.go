@@ -3,8 +3,9 @@ package access
 import (
 	"cmp"
 	"errors"
-	"sync/atomic"
+	"sync"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/phyauth/phyauth/internal/pki"
@@ -48,32 +49,16 @@ type identity struct {
 // caller is the allowance that all connections of one identity share.
 type caller struct {
 	identity
-	rate    *rate.Limiter
-	calls   slots
-	streams slots
+	rate, tables                  *rate.Limiter
+	calls, streams, bytes, frames *semaphore.Weighted
+	building                      sync.Mutex
 }
 
 func newCaller(who identity, limits Limits) *caller {
 	return &caller{
 		identity: who,
-		rate:     rate.NewLimiter(rate.Limit(limits.Rate), limits.Rate),
-		calls:    slots{limit: int64(limits.Calls)},
-		streams:  slots{limit: int64(limits.Streams)},
+		rate:     rate.NewLimiter(rate.Limit(limits.Rate), limits.Rate), tables: rate.NewLimiter(tableRate, tableBurst),
+		calls: semaphore.NewWeighted(int64(limits.Calls)), streams: semaphore.NewWeighted(int64(limits.Streams)),
+		bytes: semaphore.NewWeighted(callerBytes), frames: semaphore.NewWeighted(MaxFrames),
 	}
 }
-
-// slots counts work in progress, and never waits.
-type slots struct {
-	limit int64
-	taken atomic.Int64
-}
-
-func (s *slots) take() bool {
-	if s.taken.Add(1) > s.limit {
-		s.release()
-		return false
-	}
-	return true
-}
-
-func (s *slots) release() { s.taken.Add(-1) }

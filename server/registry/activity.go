@@ -104,16 +104,16 @@ func (r *Registry) flushActivity(ctx context.Context) bool {
 }
 
 // noteJudged moves on the time up to which a later session accepts nothing.
-func (d *Device) noteJudged(claim Claim) {
+func (d *Device) noteJudged(request Request) {
 	newest := int64(1) // frames without a date show only that there have been some
-	for i := range claim.Frames {
-		if captured := claim.Frames[i].Time; csi.IsWallClock(captured) && !captured.After(claim.Now.Add(verify.MaxClockLead)) {
+	for i := range request.Frames.Len() {
+		if captured := request.Frames.At(i).Time; csi.IsWallClock(captured) && !captured.After(request.Now.Add(verify.MaxClockLead)) {
 			newest = max(newest, captured.Add(time.Microsecond-1).UnixMicro())
 		}
 	}
-	d.noteJudgedAt(claim.Frames[0].Receiver, time.UnixMicro(newest))
+	d.noteJudgedAt(request.Receiver, time.UnixMicro(newest))
 	var ahead int64
-	if newest > claim.Now.Add(-currentWithin).UnixMicro() {
+	if newest > request.Now.Add(-currentWithin).UnixMicro() {
 		ahead = judgedAhead.Microseconds()
 	}
 	if newest+ahead/2 > d.storedUntil {

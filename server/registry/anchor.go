@@ -56,12 +56,12 @@ func (d *Device) Anchor(ctx context.Context, proof Proof) error {
 	} else if d.session == proven {
 		d.endSession() // an anchor that failed must leave no trust behind
 	}
-	d.standing(time.Now())
+	d.standing(d.registry.config.Now())
 	return err
 }
 
 func (d *Device) awaitWindow(ctx context.Context, window verify.Window) error {
-	for now := time.Now(); now.Before(window.Until.Add(windowPatience)); now = time.Now() {
+	for now := d.registry.config.Now(); now.Before(window.Until.Add(windowPatience)); now = d.registry.config.Now() {
 		d.mutex.Lock()
 		heard := d.session != nil && d.session.HasHeard(window)
 		d.mutex.Unlock()
@@ -89,7 +89,7 @@ func (d *Device) prove(ctx context.Context, verdictID string, proof verify.Proof
 		return nil, 0, apierror.New(apierror.AnchorRefused,
 			"the model of %q is being rebuilt for this release's detector; once ListJobs shows that done, challenge the device again", d.ID)
 	}
-	if err := d.loadFor(ctx, current, proof.SamePlace); err != nil {
+	if err := d.loadModel(ctx, current, proof.SamePlace); err != nil {
 		return nil, 0, err
 	}
 	id, err := d.ownVerdict(verdictID)
@@ -97,7 +97,7 @@ func (d *Device) prove(ctx context.Context, verdictID string, proof verify.Proof
 		return nil, 0, err
 	}
 	proof.Verdict = id
-	err = d.session.Prove(proof, time.Now())
+	err = d.session.Prove(proof, d.registry.config.Now())
 	if errors.Is(err, verify.ErrAnchorRefused) {
 		err = apierror.New(apierror.AnchorRefused, "%v", err)
 	}

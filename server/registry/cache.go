@@ -12,6 +12,7 @@ import (
 // with the time; the order is worked out when room is needed.
 type cache struct {
 	limit int64
+	now   func() time.Time
 	over  atomic.Bool
 	// overflowed is called when live tracks have to go.
 	overflowed func()
@@ -49,16 +50,14 @@ func (c *cache) trim() {
 		return
 	}
 	defer c.trimming.Unlock()
-	now := time.Now()
 	residents := c.survey()
-	heavy := slices.DeleteFunc(slices.Clone(residents), func(r resident) bool { return !r.heavy })
-	slices.SortFunc(heavy, func(a, b resident) int { return a.wholeUsed.Compare(b.wholeUsed) })
-	for ; len(heavy) > 0 && !c.hasSlack(); heavy = heavy[1:] {
-		heavy[0].device.ifIdle(heavy[0].device.lighten)
+	for i := 0; i < len(residents) && !c.hasSlack(); i++ {
+		residents[i].device.ifIdle(residents[i].device.lighten)
 	}
 	if !c.over.Load() {
 		return
 	}
+	now := c.now()
 	slices.SortFunc(residents, func(a, b resident) int { return a.compare(b, now) })
 	for ; len(residents) > 1 && !c.hasSlack(); residents = residents[1:] {
 		if residents[0].active(now) {
@@ -72,23 +71,17 @@ func (c *cache) trim() {
 type resident struct {
 	device   *Device
 	lastUsed time.Time
-	// heavy is set if it can be lightened.
-	heavy     bool
-	wholeUsed time.Time
 	// These are zero without a session.
-	sessionStart, harvested time.Time
+	sessionStart, flushed time.Time
 }
 
 // survey leaves out the devices that a call is using.
 func (c *cache) survey() (residents []resident) {
 	for _, device := range c.devices() {
 		device.ifIdle(func() {
-			found := resident{
-				device: device, lastUsed: device.lastUsed,
-				heavy: device.model.whole != nil && device.model.whole != device.model.light, wholeUsed: device.model.wholeUsed,
-			}
+			found := resident{device: device, lastUsed: device.lastUsed}
 			if device.session != nil {
-				found.sessionStart, found.harvested = device.session.started, device.session.harvested
+				found.sessionStart, found.flushed = device.session.started, device.session.flushed
 			}
 			residents = append(residents, found)
 		})

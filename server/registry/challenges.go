@@ -37,12 +37,12 @@ type challenges struct {
 	needs map[*Device][]need
 }
 
-// note takes a claim's verdicts, under the device's lock. The last that shows whether a proof is needed counts.
-func (c *challenges) note(d *Device, claim Claim, verdicts []verify.Verdict) {
+// note takes a request's verdicts, under the device's lock. The last that shows whether a proof is needed counts.
+func (c *challenges) note(d *Device, request Request, verdicts []verify.Verdict) {
 	for _, verdict := range slices.Backward(verdicts) {
 		if verdict.NeedsProof || verdict.Assurance == verify.Anchored {
 			if verdict.NeedsProof || d.waiting {
-				c.set(need{Challenge{d, claim.Frames[0].Receiver, verdict.Reason}, claim.Now}, verdict.NeedsProof)
+				c.set(need{Challenge{d, request.Receiver, verdict.Reason}, request.Now}, verdict.NeedsProof)
 			}
 			return
 		}
@@ -76,7 +76,7 @@ func (c *challenges) current(now time.Time) (all []Challenge) {
 	defer c.mutex.Unlock()
 	for d, needs := range c.needs {
 		state := d.state.Load()
-		c.needs[d] = slices.DeleteFunc(needs, func(n need) bool { return now.Sub(n.heard) > onAirFor || state.deleted || state.bar() != 0 })
+		c.needs[d] = slices.DeleteFunc(needs, func(n need) bool { return now.Sub(n.heard) > onAirFor || state.deleted || state.blocked() != 0 })
 		for _, n := range c.needs[d] {
 			all = append(all, n.Challenge)
 		}
@@ -94,7 +94,7 @@ func (r *Registry) WatchChallenges(ctx context.Context, receiver *string, send f
 		if err := r.confirm(ctx); err != nil {
 			return err
 		}
-		now := time.Now()
+		now := r.config.Now()
 		maps.DeleteFunc(paces, func(_ *Device, p verify.Pacing) bool { return p.Idle(now) })
 		for _, challenge := range r.challenges.current(now) {
 			d := challenge.Device
@@ -121,7 +121,7 @@ func (d *Device) Aliases(receiver string) (aliases []string) {
 	defer r.mutex.RUnlock()
 	for _, name := range d.names {
 		bound := r.names[name]
-		if name.Text != d.ID && bound.device == d && !bound.expired() && name == store.CanonicalName(name.Text, receiver) {
+		if name.Text != d.ID && bound.device == d && !bound.expired(r.config.Now) && name == store.CanonicalName(name.Text, receiver) {
 			aliases = append(aliases, name.Text)
 		}
 	}

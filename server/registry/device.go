@@ -33,6 +33,8 @@ type Device struct {
 	// ended is the last session, until the next takes over its replay memory or the cache needs the room.
 	ended    *verify.Session
 	lastUsed time.Time
+	// accounted is the size that the cache has been told.
+	accounted int64
 	// judged has the latest capture times that may have been judged, and storedUntil is what the store has been
 	// told of those, in Unix microseconds.
 	judged      verify.Judged
@@ -63,7 +65,7 @@ func newDevice(registry *Registry, stored store.Device, atStart bool) *Device {
 		storedUntil: stored.JudgedUntil,
 	}
 	if stored.JudgedUntil != 0 {
-		d.judged.Anywhere = time.UnixMicro(min(stored.JudgedUntil, time.Now().UnixMicro()))
+		d.judged.Anywhere = time.UnixMicro(min(stored.JudgedUntil, registry.config.Now().UnixMicro()))
 	}
 	return d
 }

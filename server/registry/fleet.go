@@ -69,7 +69,7 @@ func (r *Registry) fleetChanges(known map[*Device]told) (entries []*phyauthv1.Fl
 func (d *Device) fleetEntry(current told) *phyauthv1.FleetEntry {
 	entry := &phyauthv1.FleetEntry{DeviceId: d.ID, Reason: current.state.standing()}
 	for _, name := range d.names {
-		if name.Text != d.ID && !d.registry.names[name].expired() {
+		if name.Text != d.ID && !d.registry.names[name].expired(d.registry.config.Now) {
 			entry.Aliases = append(entry.Aliases, name.Text)
 		}
 	}

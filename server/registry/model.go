@@ -18,9 +18,8 @@ const corruptionPause = time.Second
 type loadedModel struct {
 	version uint32
 	light   *verify.Model
-	// whole is nil while the cache has no room for it.
-	whole     *verify.Model
-	wholeUsed time.Time
+	// whole is nil until a place is asked for, and when the cache needs the room.
+	whole *verify.Model
 }
 
 type corruption struct {
@@ -29,56 +28,44 @@ type corruption struct {
 	until   time.Time
 }
 
-// loadModel makes d.model the version that serves. A live session carries on with it.
-func (d *Device) loadModel(ctx context.Context, current *state) error {
+// loadModel makes d.model the version that serves, and a live session carries on with it. A call loads all that it
+// needs before it changes anything, so that one that fails can be made again.
+func (d *Device) loadModel(ctx context.Context, current *state, withPlaces bool) error {
 	switch {
 	case current.deleted:
 		return store.ErrDeleted
 	case current.version == 0:
 		return d.ErrUntrained()
-	case current.version == d.model.version:
+	case current.version == d.model.version && (!withPlaces || d.model.whole != nil):
 		return nil
 	}
 	whole, err := d.readUnlessCorrupt(ctx, current.version)
 	if err != nil {
 		return err
 	}
-	d.model = loadedModel{version: current.version, light: whole.Light(d.recall), whole: whole}
-	if d.session != nil {
-		d.session.SetModel(d.model.light)
+	if current.version != d.model.version {
+		d.model = loadedModel{version: current.version, light: whole.Light()}
+		if d.session != nil {
+			d.session.SetModel(d.model.light)
+		}
+	}
+	if d.model.light == whole {
+		d.model.whole = whole
+	} else if withPlaces {
+		d.model.whole = whole
+		d.model.light.SetPlaces(whole)
 	}
 	d.account()
 	return nil
 }
 
-// loadWhole returns the whole of d.model.
-func (d *Device) loadWhole(ctx context.Context) (_ *verify.Model, err error) {
-	if d.model.wholeUsed = d.lastUsed; d.model.whole == nil {
-		d.model.whole, err = d.readUnlessCorrupt(ctx, d.model.version)
-		d.account()
-	}
-	return d.model.whole, err
-}
-
-// loadFor loads all that a call needs before it changes anything, so that one that fails can be made again.
-func (d *Device) loadFor(ctx context.Context, current *state, place bool) error {
-	if err := d.loadModel(ctx, current); err != nil || !place {
-		return err
-	}
-	_, err := d.loadWhole(ctx)
-	return err
-}
-
-// recall is called from within a verdict or an anchor, and so under the device's lock.
-func (d *Device) recall() *verify.Model { return d.model.whole }
-
 func (d *Device) readUnlessCorrupt(ctx context.Context, version uint32) (*verify.Model, error) {
-	if version == d.corruption.version && time.Now().Before(d.corruption.until) {
+	if version == d.corruption.version && d.registry.config.Now().Before(d.corruption.until) {
 		return nil, d.corruption.err
 	}
 	model, err := d.readModel(ctx, version)
 	if store.KindOf(err) == store.Damaged {
-		d.corruption = corruption{err: err, version: version, until: time.Now().Add(corruptionPause)}
+		d.corruption = corruption{err: err, version: version, until: d.registry.config.Now().Add(corruptionPause)}
 	}
 	return model, err
 }
@@ -117,22 +104,27 @@ func (d *Device) account() {
 	} else if d.ended != nil {
 		size += int64(d.ended.Size())
 	}
-	d.registry.cache.set(d, size)
+	// A little change can wait, which keeps most verdicts off the cache's lock.
+	if change := size - d.accounted; max(change, -change) > d.accounted/64 {
+		d.accounted = size
+		d.registry.cache.set(d, size)
+	}
 }
 
 // lighten frees what the live session can do without.
 func (d *Device) lighten() {
-	if d.model.whole != d.model.light {
+	if d.model.whole != nil && d.model.whole != d.model.light {
 		d.model.whole = nil
+		d.model.light.SetPlaces(nil)
 		d.account()
 	}
 }
 
 // unload frees the model and the session. The device's next session is a resumed one.
 func (d *Device) unload() {
-	d.model, d.session, d.ended = loadedModel{}, nil, nil
+	d.model, d.session, d.ended, d.accounted = loadedModel{}, nil, nil, 0
 	d.registry.cache.set(d, 0)
 	if d.reported != 0 {
-		d.standing(time.Now())
+		d.standing(d.registry.config.Now())
 	}
 }

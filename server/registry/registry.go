@@ -24,7 +24,9 @@ type Config struct {
 	Store *store.Store
 	// CacheBytes bounds the memory of models and live sessions together.
 	CacheBytes int64
-	Logger     *slog.Logger
+	// Now is the clock of sessions, standing and aliases. The lease on the store goes by real time.
+	Now    func() time.Time
+	Logger *slog.Logger
 	// StandingChanged hears of each change in the standing of a device that has a session here, or in its cause.
 	StandingChanged func(device string, standing Standing)
 	// CertificatesRevoked hears of every revoked serial number, those stored before included.
@@ -43,6 +45,7 @@ type Registry struct {
 	secondLooks      *rate.Limiter
 	liveSecond       atomic.Int64
 	outdated         atomic.Int64
+	recordedBytes    atomic.Int64
 	challenges       challenges
 	activity         activityQueue
 	activityWarnings rate.Sometimes
@@ -57,7 +60,9 @@ type binding struct {
 	expires time.Time // zero: never
 }
 
-func (b binding) expired() bool { return !b.expires.IsZero() && time.Now().After(b.expires) }
+func (b binding) expired(now func() time.Time) bool {
+	return !b.expires.IsZero() && now().After(b.expires)
+}
 
 // Open reads every device's names and state. Models are read when first used. Run must be called.
 func Open(ctx context.Context, config Config) (*Registry, error) {
@@ -68,7 +73,7 @@ func Open(ctx context.Context, config Config) (*Registry, error) {
 		names:       map[store.Name]binding{},
 		devices:     map[store.DeviceKey]*Device{},
 	}
-	r.cache.limit, r.cache.residents = config.CacheBytes, map[*Device]int64{}
+	r.cache.limit, r.cache.now, r.cache.residents = config.CacheBytes, config.Now, map[*Device]int64{}
 	warnings := rate.Sometimes{Interval: time.Minute}
 	r.cache.overflowed = func() {
 		warnings.Do(func() {
@@ -86,7 +91,7 @@ func (r *Registry) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	tasks.Go(func() { r.follow(ctx) })
 	tasks.Go(func() { r.sweep(ctx) })
-	tasks.Go(func() { r.harvest(ctx) })
+	tasks.Go(func() { r.flushAnchored(ctx) })
 	tasks.Go(func() { r.storeActivity(ctx) })
 	tasks.Wait()
 }
@@ -134,14 +139,14 @@ func (r *Registry) lookUp(name store.Name) *Device {
 	r.mutex.RLock()
 	found := r.names[name]
 	r.mutex.RUnlock()
-	if found.expired() {
+	if found.expired(r.config.Now) {
 		return nil
 	}
 	return found.device
 }
 
 // Busy reports whether a live frame has been judged in this second or the last.
-func (r *Registry) Busy() bool { return time.Now().Unix()-r.liveSecond.Load() <= 1 }
+func (r *Registry) Busy() bool { return r.config.Now().Unix()-r.liveSecond.Load() <= 1 }
 
 // Outdated counts the devices that wait for their model to be rebuilt.
 func (r *Registry) Outdated() int64 { return r.outdated.Load() }

@@ -6,8 +6,6 @@ import (
 	"time"
 	"unsafe"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/phyauth/phyauth/models/verify"
 )
 
@@ -23,17 +21,12 @@ type keptAnswer struct {
 	verdicts []verify.Verdict
 }
 
-func (c Claim) digest() [sha256.Size]byte {
-	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(c.Request) // it has just been decoded
-	return sha256.Sum256(encoded)
-}
-
-// takeAnswer returns what is kept of the claim's answer, and forgets it.
-func (s *session) takeAnswer(claim Claim) keptAnswer {
-	s.answers = slices.DeleteFunc(s.answers, func(a keptAnswer) bool { return claim.Now.Sub(a.given) > keptAnswerFor })
-	answer := keptAnswer{given: claim.Now}
+// takeAnswer returns what is kept of the request's answer, and forgets it.
+func (s *session) takeAnswer(request Request) keptAnswer {
+	s.answers = slices.DeleteFunc(s.answers, func(a keptAnswer) bool { return request.Now.Sub(a.given) > keptAnswerFor })
+	answer := keptAnswer{given: request.Now}
 	if len(s.answers) > 0 {
-		request := claim.digest()
+		request := sha256.Sum256(request.Encoded)
 		if i := slices.IndexFunc(s.answers, func(a keptAnswer) bool { return a.request == request }); i >= 0 {
 			answer = s.answers[i]
 			s.answers = slices.Delete(s.answers, i, i+1)
@@ -42,11 +35,11 @@ func (s *session) takeAnswer(claim Claim) keptAnswer {
 	return answer
 }
 
-func (s *session) keepAnswer(claim Claim, given time.Time, verdicts []verify.Verdict) {
+func (s *session) keepAnswer(request Request, given time.Time, verdicts []verify.Verdict) {
 	if len(s.answers) == keptAnswers {
 		s.answers = slices.Delete(s.answers, 0, 1)
 	}
-	s.answers = append(s.answers, keptAnswer{claim.digest(), given, slices.Clone(verdicts)})
+	s.answers = append(s.answers, keptAnswer{sha256.Sum256(request.Encoded), given, slices.Clone(verdicts)})
 }
 
 func (s *session) size() int {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/server/store"
 )
@@ -18,23 +17,30 @@ type session struct {
 	*verify.Session
 	id store.Holder
 	// holder is the one that the store named when this session last looked.
-	holder             store.Holder
-	started, harvested time.Time
+	holder           store.Holder
+	started, flushed time.Time
 	// firstHold is nil unless the session continues the enrolment. It is closed once the store has been asked to hold it.
 	firstHold <-chan struct{}
 	answers   []keptAnswer
 }
 
-// Claim is frames that arrived together under one name.
-type Claim struct {
-	// Frames have been checked.
-	Frames []csi.Frame
+// Request is frames that arrived together under one name.
+type Request struct {
+	Frames   Frames
+	Receiver string
 	verify.Context
-	// Request is what the frames came in, to know it again.
-	Request *phyauthv1.AuthenticateRequest
+	// Encoded is the message that the frames came in, to know it again. It is Retriable if it has an id.
+	Encoded   []byte
+	Retriable bool
 }
 
-// Judgement is the answer to a claim. Using one again saves its memory.
+// Frames have been checked. The one that At returns is valid until the next call.
+type Frames interface {
+	Len() int
+	At(i int) *csi.Frame
+}
+
+// Judgement is the answer to a request. Using one again saves its memory.
 type Judgement struct {
 	Verdicts     []verify.Verdict
 	ModelVersion uint32
@@ -43,53 +49,54 @@ type Judgement struct {
 }
 
 // Judge judges live frames. Those of a revoked device are rejected, and an outdated model decides none.
-func (d *Device) Judge(ctx context.Context, claim Claim, judgement *Judgement) error {
+func (d *Device) Judge(ctx context.Context, request Request, judgement *Judgement) error {
 	d.mutex.Lock()
 	defer d.unlock()
-	d.lastUsed = claim.Now
-	d.registry.noteLive(claim.Now)
+	d.lastUsed = request.Now
+	d.registry.noteLive(request.Now)
 	current := d.currentState()
-	if reason := current.bar(); reason != 0 {
+	if reason := current.blocked(); reason != 0 {
 		d.mayStartLive = false // a rival may be among these frames
-		d.noteJudged(claim)
-		judgement.answerAll(claim, reason, current.version)
+		d.noteJudged(request)
+		judgement.answerAll(request, reason, current.version)
 		return nil
 	}
-	if err := d.loadFor(ctx, current, claim.AllowPlace); err != nil {
+	if err := d.loadModel(ctx, current, request.AllowPlace); err != nil {
 		return err
 	}
 	if d.session == nil {
 		d.startSession(current)
 	}
 	judgement.ModelVersion, judgement.session = d.model.version, d.session.id
-	d.noteJudged(claim)
-	kept := d.session.takeAnswer(claim)
-	err := cmp.Or(judgement.judge(ctx, d.session.Session, claim, kept.verdicts), ctx.Err())
-	if err != nil || claim.Request.GetRequestId() != "" {
-		d.session.keepAnswer(claim, kept.given, judgement.Verdicts)
+	d.noteJudged(request)
+	kept := d.session.takeAnswer(request)
+	err := cmp.Or(judgement.judge(ctx, d.session.Session, request, kept.verdicts), ctx.Err())
+	if err != nil || request.Retriable {
+		d.session.keepAnswer(request, kept.given, judgement.Verdicts)
 	}
-	d.registry.challenges.note(d, claim, judgement.Verdicts[len(kept.verdicts):])
+	d.registry.challenges.note(d, request, judgement.Verdicts[len(kept.verdicts):])
 	for _, viewer := range d.viewers {
-		viewer.take(claim.Frames[len(kept.verdicts):len(judgement.Verdicts)], judgement.Verdicts[len(kept.verdicts):], claim.Now)
+		viewer.take(request, judgement.Verdicts, len(kept.verdicts))
 	}
-	d.standing(time.Now())
+	d.account()
+	d.standing(d.registry.config.Now())
 	return err
 }
 
-// judge goes on from the verdicts that the claim's first frames already have.
-func (j *Judgement) judge(ctx context.Context, session *verify.Session, claim Claim, given []verify.Verdict) error {
+// judge goes on from the verdicts that the request's first frames already have.
+func (j *Judgement) judge(ctx context.Context, session *verify.Session, request Request, given []verify.Verdict) error {
 	j.Verdicts = append(j.Verdicts[:0], given...)
-	for i := len(given); i < len(claim.Frames); i++ {
+	for i := len(given); i < request.Frames.Len(); i++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		j.Verdicts = append(j.Verdicts, session.Judge(&claim.Frames[i], claim.Context))
+		j.Verdicts = append(j.Verdicts, session.Judge(request.Frames.At(i), request.Context))
 	}
 	return nil
 }
 
-// bar is why the device's frames are not looked at, or zero.
-func (s *state) bar() verify.Reason {
+// blocked is why the device's frames are not looked at, or zero.
+func (s *state) blocked() verify.Reason {
 	switch {
 	case s.revoked:
 		return verify.Revoked
@@ -100,9 +107,9 @@ func (s *state) bar() verify.Reason {
 	}
 }
 
-func (j *Judgement) answerAll(claim Claim, reason verify.Reason, version uint32) {
+func (j *Judgement) answerAll(request Request, reason verify.Reason, version uint32) {
 	j.Verdicts, j.ModelVersion, j.session = j.Verdicts[:0], version, 0
-	for range claim.Frames {
+	for range request.Frames.Len() {
 		j.Verdicts = append(j.Verdicts, verify.Verdict{Reason: reason, Score: 2, Threshold: 1})
 	}
 }
@@ -126,7 +133,7 @@ func (d *Device) endSession() { d.ended, d.session = d.session.Session, nil }
 
 // startSession continues the enrolment only if no replica has ever had a session for the device.
 func (d *Device) startSession(current *state) {
-	started, start := &session{id: store.NewHolder(), holder: current.holder, started: d.lastUsed, harvested: d.lastUsed}, verify.Resumed
+	started, start := &session{id: store.NewHolder(), holder: current.holder, started: d.lastUsed, flushed: d.lastUsed}, verify.Resumed
 	if d.mayStartLive && current.holder == 0 {
 		start, started.firstHold = verify.Live, d.registry.activity.add(store.Activity{Device: d.Key, FirstHolder: started.id})
 	}

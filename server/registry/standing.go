@@ -39,11 +39,11 @@ func (d *Device) standingAnd(ctx context.Context, look func(now time.Time)) (Sta
 	defer d.unlock()
 	// Tracks give no standing under a model that has been replaced, or that cannot be read.
 	if current := d.currentState(); d.session != nil {
-		if err := d.loadModel(ctx, current); err != nil {
+		if err := d.loadModel(ctx, current, false); err != nil {
 			return Standing{}, err
 		}
 	}
-	now := time.Now()
+	now := d.registry.config.Now()
 	look(now)
 	return d.explained(now), nil
 }
@@ -105,7 +105,7 @@ func (r *Registry) sweep(ctx context.Context) {
 	periodic.Run(ctx, sweepInterval, func() {
 		for _, device := range r.cache.devices() {
 			device.ifIdle(func() {
-				device.review(time.Now())
+				device.review(r.config.Now())
 				if device.state.Load().deleted {
 					device.unload()
 				} else if device.model.version != 0 {
@@ -114,7 +114,7 @@ func (r *Registry) sweep(ctx context.Context) {
 			})
 		}
 		r.cache.trim()
-		r.challenges.current(time.Now())
+		r.challenges.current(r.config.Now())
 	})
 }
 

@@ -102,14 +102,17 @@ func (v *Viewer) Glimpses() (taken []*phyauthv1.Glimpse) {
 	return taken
 }
 
-// take is called under the device's lock, with frames that arrived together.
-func (v *Viewer) take(frames []csi.Frame, verdicts []verify.Verdict, arrival time.Time) {
-	for i, verdict := range verdicts {
-		accepted, at := verdict.Decision() == verify.Accept, arrival
+// take is called under the device's lock, with a request's verdicts, which are new from the given one on.
+func (v *Viewer) take(request Request, verdicts []verify.Verdict, from int) {
+	latest := request.Frames.At(request.Frames.Len() - 1).Time
+	for i := from; i < len(verdicts); i++ {
+		verdict := verdicts[i]
+		accepted, at := verdict.Decision() == verify.Accept, request.Now
 		if accepted && v.accepted == mostGlimpses || !accepted && len(v.glimpses)-v.accepted == mostGlimpses {
 			continue
 		}
-		if earlier := frames[len(frames)-1].Time.Sub(frames[i].Time); earlier > 0 && earlier < time.Minute {
+		frame := request.Frames.At(i)
+		if earlier := latest.Sub(frame.Time); earlier > 0 && earlier < time.Minute {
 			at = at.Add(-earlier)
 		}
 		if at.Sub(v.latest[verdict.Sender]).Abs() < glimpseGap {
@@ -119,7 +122,7 @@ func (v *Viewer) take(frames []csi.Frame, verdicts []verify.Verdict, arrival tim
 			v.accepted++
 		}
 		v.glimpses = append(v.glimpses, &phyauthv1.Glimpse{
-			TrackId: trackID(verdict.Sender), Time: timestamppb.New(at), Decision: phyauthv1.Decision(verdict.Decision()), Score: verdict.Score, Levels: levelsOf(&frames[i]),
+			TrackId: trackID(verdict.Sender), Time: timestamppb.New(at), Decision: phyauthv1.Decision(verdict.Decision()), Score: verdict.Score, Levels: levelsOf(frame),
 		})
 	}
 }

@@ -98,6 +98,6 @@ func (s *sorter) take() csi.Frame {
 }
 
 func heldBytes(frame *csi.Frame) int {
-	const fields = 256
+	const fields = 640 // with the list's room to grow
 	return fields + capture.ValueBytes(frame)
 }

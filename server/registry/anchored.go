@@ -12,17 +12,17 @@ import (
 
 // Anchored frames reach the store a little at a time, however many devices there are.
 const (
-	harvestInterval = 5 * time.Second
-	harvestBytes    = 1 << 20
+	anchoredInterval = 5 * time.Second
+	anchoredBytes    = 1 << 20
 )
 
-// harvest stores the sessions' anchored frames, starting with those that have waited longest.
-func (r *Registry) harvest(ctx context.Context) {
-	periodic.Run(ctx, harvestInterval, func() {
+// flushAnchored stores the sessions' anchored frames, starting with those that have waited longest.
+func (r *Registry) flushAnchored(ctx context.Context) {
+	periodic.Run(ctx, anchoredInterval, func() {
 		waits := r.cache.survey()
-		slices.SortFunc(waits, func(a, b resident) int { return a.harvested.Compare(b.harvested) })
+		slices.SortFunc(waits, func(a, b resident) int { return a.flushed.Compare(b.flushed) })
 		var batches []store.AnchoredFrames
-		for size := int64(0); len(waits) > 0 && size < harvestBytes; waits = waits[1:] {
+		for size := int64(0); len(waits) > 0 && size < anchoredBytes; waits = waits[1:] {
 			if batch := waits[0].device.takeAnchored(); len(batch.Frames) > 0 {
 				batches = append(batches, batch)
 				size += int64(len(batch.Frames)) * store.FrameBytes(&batch.Frames[0])
@@ -43,7 +43,7 @@ func (d *Device) takeAnchored() store.AnchoredFrames {
 	if d.currentState(); d.session == nil {
 		return store.AnchoredFrames{}
 	}
-	d.session.harvested = time.Now()
+	d.session.flushed = d.registry.config.Now()
 	return store.AnchoredFrames{Device: d.Key, Holder: d.session.id, Frames: d.session.TakeAnchored()}
 }
 
