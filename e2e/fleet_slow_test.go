@@ -93,7 +93,7 @@ func serveFleet(t *testing.T, size int, soak time.Duration) (figures fleetFigure
 	if tracked := read("phyauth_cached_devices"); int(tracked) != size || admitted < size {
 		t.Errorf("of %d devices, %.0f have kept their tracks, and %d frames were accepted", size, tracked, admitted)
 	}
-	// The job queue starts a few of its own late. A leak would leave one for each turn.
+	// A few start late, such as those of database connections. A leak would leave one for each turn.
 	const lateStarters = 20
 	eventually(t, "the streams' goroutines to end", func() bool { return read("go_goroutines") <= goroutines+lateStarters })
 	return figures

@@ -60,7 +60,7 @@ func (s registryService) RemoveAlias(ctx context.Context, request *phyauthv1.Rem
 
 // readAlias leaves lasting names to admins: with an SAE ID, a caller could send one device's keys to another.
 func readAlias(ctx context.Context, spelling, receiver string) (store.Name, error) {
-	if err := cmp.Or(alias.CheckStored("alias", spelling), alias.CheckStored("receiverId", receiver)); err != nil {
+	if err := cmp.Or(checkStoredAlias(spelling), alias.CheckStored("receiverId", receiver)); err != nil {
 		return store.Name{}, err
 	}
 	name := store.NewName(spelling, receiver)
@@ -69,6 +69,13 @@ func readAlias(ctx context.Context, spelling, receiver string) (store.Name, erro
 			`the role core may add and remove only RNTIs, such as "rnti-0x4601"; use an admin's certificate for %q`, name.Text)
 	}
 	return name, nil
+}
+
+func checkStoredAlias(spelling string) error {
+	if spelling == "" {
+		return alias.Check("alias", spelling)
+	}
+	return alias.CheckStored("alias", spelling)
 }
 
 // visibleToCaller keeps a device's record from the roles that may not call GetDevice.

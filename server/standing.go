@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/phyauth/phyauth/api/alias"
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 )
@@ -14,7 +13,7 @@ import (
 const watchInterval = 500 * time.Millisecond
 
 func (s authService) Resolve(ctx context.Context, request *phyauthv1.ResolveRequest) (*phyauthv1.ResolveResponse, error) {
-	if err := alias.CheckStored("alias", request.GetAlias()); err != nil {
+	if err := checkStoredAlias(request.GetAlias()); err != nil {
 		return nil, err
 	}
 	device, err := s.registry.Find(ctx, request.GetAlias(), request.GetReceiverId())

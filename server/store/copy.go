@@ -29,6 +29,7 @@ var copiedTables = []struct {
 	{name: "models"},
 	{name: "model_formats", since: cohortSchema},
 	{name: "jobs"},
+	{name: "staged_models", rows: "WHERE FALSE", since: stagingSchema},
 	{name: "revoked_certificates"},
 	{name: "audit_events"},
 }

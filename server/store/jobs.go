@@ -160,7 +160,7 @@ func (s *Store) reportProgress(tx *transaction, id int64, progress Progress) err
 // Outcome is what a job has trained.
 type Outcome struct {
 	Progress Progress
-	// Network is a new shared network, which the models were trained with.
+	// Network is a new shared network, which the models were trained with, the staged ones too.
 	Network *Network
 	// NetworkVersion is, without a new network, the stored one that they were trained with.
 	NetworkVersion uint32
@@ -196,6 +196,9 @@ func (s *Store) FinishJob(ctx context.Context, id int64, outcome Outcome) (uint3
 			}
 		}
 		if outcome.Network != nil {
+			if err := tx.addStagedModels(id, *outcome.Network, network); err != nil {
+				return 0, err
+			}
 			version = network
 		}
 		skipped, _ := json.Marshal(outcome.Skipped) // strings always encode
@@ -221,6 +224,9 @@ func (s *Store) CancelJob(ctx context.Context, id int64) (Job, error) {
 }
 
 func (tx *transaction) stopJob(id, state int64, reason phyauthv1.ErrorReason, message string) error {
+	if err := tx.dropStagedModels(id); err != nil {
+		return err
+	}
 	return tx.execOr(ErrJobEnded, `UPDATE jobs SET state = $1, finish_time = $2, error_reason = $3, error_message = $4 WHERE id = $5 AND state <= $6`,
 		state, tx.now, int64(reason), message, id, running)
 }

@@ -125,7 +125,15 @@ func TestAJobGivesNothingToADeviceThatWasRevokedMeanwhile(t *testing.T) {
 
 		wantRefusal(t, errorOf(f.FinishJob(t.Context(), own.Id, store.Outcome{Models: models[:1]})), store.Ended)
 		wantEqual(t, must(f.Job(t.Context(), own.Id)).Error.Reason, phyauthv1.ErrorReason_ERROR_REASON_REVOKED)
-		must(f.FinishJob(t.Context(), shared.Id, store.Outcome{Network: &store.Network{Recipe: defaultRecipe, Data: []byte("tuned")}, Models: models}))
+		network := store.Network{Recipe: defaultRecipe, Data: []byte("tuned")}
+		check(t, f.StageModel(t.Context(), shared.Id, store.Network{Data: []byte("of an earlier attempt")}, model(carol, "stale", true)))
+		for _, staged := range models {
+			staged.Profiles = []*phyauthv1.Profile{{MissRate: 0.25}}
+			check(t, f.StageModel(t.Context(), shared.Id, network, staged))
+		}
+		must(f.FinishJob(t.Context(), shared.Id, store.Outcome{Network: &network}))
+		wantEqual(t, must(f.Model(t.Context(), carol, 1)).Profiles, []*phyauthv1.Profile{{MissRate: 0.25}})
+		wantEqual(t, storetest.Count(t, f.location, "staged_models"), 0)
 		wantEqual(t, []int{len(must(f.Models(t.Context(), bob))), len(must(f.Models(t.Context(), carol)))}, []int{0, 1})
 		wantEqual(t, f.train(bob, store.Outcome{Models: []store.Model{model(bob, "later", false)}}), 1)
 	})

@@ -28,7 +28,8 @@ const (
 	// proofSchema added mobile devices, and the time up to which each has been judged.
 	proofSchema = 3
 	// leaseSchema added the jobs' leases and the revisions' times.
-	leaseSchema = 4
+	leaseSchema   = 4
+	stagingSchema = 5
 )
 
 // ErrNewerVersion marks a database that this version must not touch.

@@ -115,9 +115,11 @@ func (r *run) trainShared(ctx context.Context) (store.Outcome, error) {
 		default:
 			model, err = learned.Models[i].forStore(ue.Key, r.order.Recipe), nil
 		}
+		if err == nil {
+			err = r.trainer.config.Store.StageModel(ctx, r.job, *outcome.Network, model)
+		}
 		switch {
 		case err == nil:
-			outcome.Models = append(outcome.Models, model)
 		case failureOf(err) == nil && store.KindOf(err) == 0:
 			return store.Outcome{}, err
 		case len(outcome.Skipped) < maxNamedUEs:

@@ -160,7 +160,7 @@ func (t *Trainer) attempt(ctx context.Context, job store.Job) (err error) {
 	if job.Attempts > maxAttempts {
 		return apierror.New(apierror.Internal, "the server stopped %d times while it ran this job; check its memory, then train again", maxAttempts)
 	}
-	run := &run{trainer: t, order: job.Order}
+	run := &run{trainer: t, job: job.Id, order: job.Order}
 	run.progress.Store(&store.Progress{})
 	wanted, stop := context.WithCancelCause(ctx)
 	var reporting sync.WaitGroup
@@ -190,6 +190,7 @@ func (t *Trainer) attempt(ctx context.Context, job store.Job) (err error) {
 // run is one attempt at a job.
 type run struct {
 	trainer  *Trainer
+	job      int64
 	order    store.Order
 	progress atomic.Pointer[store.Progress]
 }
