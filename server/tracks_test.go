@@ -48,7 +48,7 @@ func TestARivalIsNamedInTheReplyTheListTheTrailAndTheLog(t *testing.T) {
 	}
 
 	cause := must(r.Standing(t.Context(), "bob", "a key")).Cause
-	const summary = `a second sender is using its name at "hall" as "aa:bb:cc:dd:ee:ff"`
+	const summary, where = "a second sender is using its name", `, at "hall", as "aa:bb:cc:dd:ee:ff"`
 	if cause.GetKind() != phyauthv1.CauseKind_CAUSE_KIND_SECOND_SENDER || cause.Summary != summary || cause.Frames < 8 || time.Since(cause.Since.AsTime()) > time.Minute {
 		t.Fatalf("the cause is %v", cause)
 	}
@@ -57,7 +57,7 @@ func TestARivalIsNamedInTheReplyTheListTheTrailAndTheLog(t *testing.T) {
 	if blamed < 1 || !tracks[blamed].Rival || tracks[blamed].Alias != cause.Alias || tracks[0].Trust != phyauthv1.Trust_TRUST_PROOF || tracks[0].Alias != "" {
 		t.Errorf("the tracks are %v", tracks)
 	}
-	for _, want := range []string{`^contested: \d+ frames since 20\S+Z: ` + summary, `^contested: a key: ` + summary} {
+	for _, want := range []string{`^contested: ` + summary + `, \d+ frames since 20\S+Z` + where, `^contested: a key: ` + summary + where} {
 		eventually(t, want, func() bool {
 			return slices.ContainsFunc(all(t, r.AuditEvents(t.Context(), "bob")), func(event *phyauthv1.AuditEvent) bool {
 				return regexp.MustCompile(want).MatchString(event.Detail)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/alias"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/causes"
 	"github.com/phyauth/phyauth/server/access"
 	"github.com/phyauth/phyauth/server/audit"
 	"github.com/phyauth/phyauth/server/registry"
@@ -39,11 +40,9 @@ func (s *Server) noteStanding(device string, standing registry.Standing) {
 	detail, cause := inWords(standing.Reason, "STANDING_REASON_"), standing.Cause
 	fields := []slog.Attr{slog.String("device", device), slog.String("reason", detail)}
 	if cause.GetSince() != nil {
-		since := cause.Since.AsTime().Round(time.Millisecond)
-		// The names come last, since a long entry is cut.
-		detail += fmt.Sprintf(": %d frames since %s: %s", cause.Frames, since.Format(time.RFC3339Nano), cause.Summary)
+		detail += ": " + causes.Full(cause, time.UTC)
 		fields = append(fields, slog.String("cause", inWords(cause.Kind, "CAUSE_KIND_")), slog.String("receiver", cause.ReceiverId),
-			slog.String("alias", cause.Alias), slog.Time("since", since), slog.Uint64("frames", cause.Frames))
+			slog.String("alias", cause.Alias), slog.Time("since", cause.Since.AsTime()), slog.Uint64("frames", cause.Frames))
 	}
 	s.audit.Record(audit.Event{Action: audit.Standing, Device: device, Detail: detail})
 	switch {
@@ -74,7 +73,7 @@ func (s *Server) noteAnswer(ctx context.Context, request *phyauthv1.GetStandingR
 	}
 	why += ": " + request.GetPurpose()
 	if response.Cause != nil { // without its count of frames, so that like refusals make one entry
-		why += ": " + response.Cause.Summary
+		why += ": " + causes.Brief(response.Cause)
 	}
 	s.audit.Record(audit.Event{Action: action, Caller: access.Caller(ctx), Device: response.DeviceId, Detail: why})
 }

@@ -2,9 +2,7 @@ package phyauth
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"time"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 )
@@ -40,16 +38,4 @@ func (c *Client) WatchFleet(ctx context.Context) iter.Seq2[*phyauthv1.WatchFleet
 		return func(yield func(*phyauthv1.WatchFleetResponse, error) bool) { yield(nil, ErrSeveralReplicas) }
 	}
 	return receive(ctx, c.auth.WatchFleet, &phyauthv1.WatchFleetRequest{})
-}
-
-// Explain spells the cause of a bad standing in one line, with its time in the local zone.
-func Explain(cause *phyauthv1.Cause) string {
-	if cause.GetSince() == nil {
-		return cause.GetSummary()
-	}
-	frames := "no frame"
-	if cause.GetFrames() > 0 {
-		frames = fmt.Sprint(cause.GetFrames(), " frames")
-	}
-	return fmt.Sprintf("%s (%s since %s)", cause.GetSummary(), frames, cause.GetSince().AsTime().Local().Format(time.DateTime))
 }

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/causes"
 )
 
 // outcome is how a call ended, as the metrics name it.
@@ -56,7 +57,7 @@ func causeOf(standing *phyauthv1.GetStandingResponse) error {
 	if standing.GetCause() == nil {
 		return nil
 	}
-	return errors.New(phyauth.Explain(standing.GetCause()))
+	return errors.New(causes.Full(standing.GetCause(), time.UTC))
 }
 
 func (r *refusal) answer() *answer {

@@ -9,6 +9,7 @@ type clientCommands struct {
 	Standing     standingCommand     `cmd:"" group:"use" help:"Ask whether a device may have a key now."`
 	Tracks       tracksCommand       `cmd:"" group:"use" help:"List who is on the air under a device's name."`
 
+	Console consoleCommand `cmd:"" group:"manage" help:"Serve a live page of every device and who uses its name."`
 	Devices devicesCommand `cmd:"" group:"manage" help:"List, name, revoke and delete devices."`
 	Models  modelsCommand  `cmd:"" group:"manage" help:"List, roll back and export models."`
 	Jobs    jobsCommand    `cmd:"" group:"manage" help:"List and cancel training jobs."`

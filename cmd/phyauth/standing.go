@@ -12,6 +12,7 @@ import (
 	"github.com/phyauth/phyauth/cmd/internal/jsonl"
 	"github.com/phyauth/phyauth/cmd/internal/program"
 	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/causes"
 )
 
 type anchorCommand struct {
@@ -139,7 +140,7 @@ func describeStanding(device string, standing *phyauthv1.GetStandingResponse) st
 	text := fmt.Sprintf("%s: %s (%s): %s\n",
 		terminal.Text(device), phyauth.Word(standing.GetStanding()), phyauth.Word(standing.GetReason()), standingReasons[standing.GetReason()])
 	if cause := standing.GetCause(); cause != nil {
-		text += "  Cause: " + terminal.Text(phyauth.Explain(cause)) + "\n"
+		text += "  Cause: " + terminal.Text(causes.Full(cause, time.Local)) + "\n"
 	}
 	return text
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/phyauth/phyauth/models/verify"
 )
 
-// causeWords has each kind's summary, which the receiver and the alias follow, and its advice.
+// causeWords has each kind's summary and advice.
 var causeWords = map[verify.CauseKind]struct{ summary, advice string }{
 	verify.CauseSecondSender: {"a second sender is using its name",
 		"Two senders take turns at one receiver, so suspect an attacker. Standing can return 10 s after the rival's last frame."},
@@ -59,14 +59,8 @@ func (d *Device) cause(reason phyauthv1.StandingReason, now time.Time) *phyauthv
 		Kind: phyauthv1.CauseKind(found.Kind), ReceiverId: found.Receiver, Alias: d.aliasOf(found.Name), Since: timestamppb.New(found.First),
 		Frames: found.Frames, TrackId: trackID(found.Sender), Summary: causeWords[found.Kind].summary, Advice: causeWords[found.Kind].advice,
 	}
-	if cause.ReceiverId != "" {
-		cause.Summary += fmt.Sprintf(" at %q", cause.ReceiverId)
-	}
-	if cause.Alias != "" {
-		cause.Summary += fmt.Sprintf(" as %q", cause.Alias)
-	}
-	if found.Kind == verify.CauseHandover {
-		cause.Summary += fmt.Sprintf(", from %q", found.Device.Receiver)
+	if found.Kind == verify.CauseHandover && found.Device.Receiver != "" {
+		cause.Summary = fmt.Sprintf("a handover from %q awaits its proof", found.Device.Receiver)
 	}
 	return cause
 }

@@ -122,7 +122,8 @@ func (v *Viewer) take(request Request, verdicts []verify.Verdict, from int) {
 			v.accepted++
 		}
 		v.glimpses = append(v.glimpses, &phyauthv1.Glimpse{
-			TrackId: trackID(verdict.Sender), Time: timestamppb.New(at), Decision: phyauthv1.Decision(verdict.Decision()), Score: verdict.Score, Levels: levelsOf(frame),
+			TrackId: trackID(verdict.Sender), Time: timestamppb.New(at), Decision: phyauthv1.Decision(verdict.Decision()),
+			ReceiverId: frame.Receiver, Score: verdict.Score, Levels: levelsOf(frame),
 		})
 	}
 }

@@ -371,7 +371,7 @@ type Cause struct {
 	Frames uint64 `protobuf:"varint,5,opt,name=frames,proto3" json:"frames,omitempty"`
 	// Its track, if it has one.
 	TrackId string `protobuf:"bytes,6,opt,name=track_id,json=trackId,proto3" json:"track_id,omitempty"`
-	// The kind, the receiver and the alias, for people.
+	// The kind, for people.
 	Summary string `protobuf:"bytes,7,opt,name=summary,proto3" json:"summary,omitempty"`
 	// What that may mean, and the next step.
 	Advice        string `protobuf:"bytes,8,opt,name=advice,proto3" json:"advice,omitempty"`
@@ -541,7 +541,9 @@ type Glimpse struct {
 	// That of its verdict.
 	Score float64 `protobuf:"fixed64,4,opt,name=score,proto3" json:"score,omitempty"`
 	// The power of its first antenna pair in up to 64 bands, lowest first, in dB from their mean.
-	Levels        []float32 `protobuf:"fixed32,5,rep,packed,name=levels,proto3" json:"levels,omitempty"`
+	Levels []float32 `protobuf:"fixed32,5,rep,packed,name=levels,proto3" json:"levels,omitempty"`
+	// Where it was heard.
+	ReceiverId    string `protobuf:"bytes,6,opt,name=receiver_id,json=receiverId,proto3" json:"receiver_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -611,6 +613,13 @@ func (x *Glimpse) GetLevels() []float32 {
 	return nil
 }
 
+func (x *Glimpse) GetReceiverId() string {
+	if x != nil {
+		return x.ReceiverId
+	}
+	return ""
+}
+
 var File_phyauth_v1_tracks_proto protoreflect.FileDescriptor
 
 const file_phyauth_v1_tracks_proto_rawDesc = "" +
@@ -652,13 +661,15 @@ const file_phyauth_v1_tracks_proto_rawDesc = "" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1f\n" +
 	"\vreceiver_id\x18\x02 \x01(\tR\n" +
 	"receiverId\x12*\n" +
-	"\x06reason\x18\x03 \x01(\x0e2\x12.phyauth.v1.ReasonR\x06reason\"\xb4\x01\n" +
+	"\x06reason\x18\x03 \x01(\x0e2\x12.phyauth.v1.ReasonR\x06reason\"\xd5\x01\n" +
 	"\aGlimpse\x12\x19\n" +
 	"\btrack_id\x18\x01 \x01(\tR\atrackId\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x120\n" +
 	"\bdecision\x18\x03 \x01(\x0e2\x14.phyauth.v1.DecisionR\bdecision\x12\x14\n" +
 	"\x05score\x18\x04 \x01(\x01R\x05score\x12\x16\n" +
-	"\x06levels\x18\x05 \x03(\x02R\x06levels*\xc6\x01\n" +
+	"\x06levels\x18\x05 \x03(\x02R\x06levels\x12\x1f\n" +
+	"\vreceiver_id\x18\x06 \x01(\tR\n" +
+	"receiverId*\xc6\x01\n" +
 	"\x05Trust\x12\x15\n" +
 	"\x11TRUST_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTRUST_ENROLMENT\x10\x01\x12\x0f\n" +

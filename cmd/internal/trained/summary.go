@@ -17,8 +17,8 @@ const (
 // smallCohort is too few senders to show how near a stranger comes.
 const smallCohort = 8
 
-// summary says, in lines, what to expect of a profile.
-func summary(recipe phyauthv1.Recipe, p *phyauthv1.Profile) []string {
+// Summary says, in lines, what to expect of a profile.
+func Summary(recipe phyauthv1.Recipe, p *phyauthv1.Profile) []string {
 	if recipe == phyauthv1.Recipe_RECIPE_PAPER {
 		return []string{fmt.Sprintf("The threshold, %.4g, turns away %s of the device's held-out frames.", p.GetThreshold(), terminal.Percent(p.GetMissRate()))}
 	}
@@ -38,6 +38,18 @@ func summary(recipe phyauthv1.Recipe, p *phyauthv1.Profile) []string {
 		return append(lines, "Until then an anchor does not last, and the device must prove itself by other means.")
 	}
 	return append(lines, afterSilence(p)...)
+}
+
+// Grade says in a word how far a link of the default recipe can be relied on: "weak", "unsteady" or "good".
+func Grade(p *phyauthv1.Profile) string {
+	switch {
+	case p.GetWeakRate() >= often:
+		return "weak"
+	case p.GetTrackMissRate() >= often:
+		return "unsteady"
+	default:
+		return "good"
+	}
 }
 
 func remedies(p *phyauthv1.Profile) []string {

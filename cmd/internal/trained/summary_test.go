@@ -17,7 +17,7 @@ func TestTheSummaryPromisesOnlyWhatWasMeasured(t *testing.T) {
 			ExcludesNeighbours: rapid.Bool().Draw(t, "templates"), Cohort: rapid.SampledFrom([]uint32{0, 2, 32}).Draw(t, "cohort"),
 		}
 		p.TrackMissRate = max(p.WeakRate, share.Draw(t, "lost"))
-		text := strings.Join(summary(phyauthv1.Recipe_RECIPE_DEFAULT, p), " ")
+		text := strings.Join(Summary(phyauthv1.Recipe_RECIPE_DEFAULT, p), " ")
 		for phrase, want := range map[string]bool{
 			"needs no anchor": p.ExcludesNeighbours && p.MissRate < most && p.TrackMissRate < most,
 			"WEAK_CHANNEL":    p.WeakRate > most,

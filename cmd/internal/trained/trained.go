@@ -15,7 +15,7 @@ func Print(model *phyauthv1.Model) {
 	fmt.Printf("Trained %s (%s recipe).\n", ModelName(model), phyauth.Word(model.GetRecipe()))
 	for _, profile := range model.GetProfiles() {
 		fmt.Printf("\n%s, from %d frames:\n", LayoutName(profile), profile.GetFrames())
-		for _, line := range summary(model.GetRecipe(), profile) {
+		for _, line := range Summary(model.GetRecipe(), profile) {
 			fmt.Println("  " + line)
 		}
 	}

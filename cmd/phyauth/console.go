@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/cmd/internal/connect"
+	"github.com/phyauth/phyauth/cmd/internal/console"
+)
+
+type consoleCommand struct {
+	// PHYAUTH_LISTEN is left to the server, which may run in the same shell.
+	Listen string        `default:"127.0.0.1:0" env:"PHYAUTH_CONSOLE_LISTEN" help:"The loopback address of the page (default: a free port of 127.0.0.1)." placeholder:"ADDRESS"`
+	Server connect.Flags `embed:""`
+}
+
+func (*consoleCommand) Help() string {
+	return "It only reads, and needs the role admin. The address that it prints holds a token: whoever has that can watch."
+}
+
+func (c *consoleCommand) Run(ctx context.Context) error {
+	var config console.Config
+	for _, address := range c.Server.Server {
+		if strings.HasPrefix(address, "dns:") {
+			return errors.New("each replica knows only its own devices: give --server every replica's own address, with commas between")
+		}
+		one := c.Server
+		one.Server = []string{address}
+		replica, err := one.Dial()
+		if err != nil {
+			return err
+		}
+		defer replica.Close()
+		config.Replicas = append(config.Replicas, replica)
+	}
+	return c.Server.With(func(client *phyauth.Client) error {
+		page, err := console.Listen(c.Listen)
+		if err != nil {
+			return err
+		}
+		fmt.Println("The console is at", page.URL())
+		config.Client = client
+		return page.Serve(ctx, config)
+	})
+}
