@@ -155,7 +155,7 @@ func TestTheConsoleShowsARivalComeAndGo(t *testing.T) {
 	b.await(".count", "10,000 devices")
 	b.await(".rows .row", markupName) // the worst is first
 	b.await(".rows .row", "Contested")
-	b.await(".filters .good", "1")
+	b.await(".filters .good", "1") // it has recovered
 
 	b.do(chromedp.Navigate(address + "#device=" + url.QueryEscape(markupName)))
 	b.await(".verdict", "Good")

@@ -12,16 +12,16 @@ import (
 )
 
 // BenchmarkWatchedDevice compares the server's CPU time for one device's verdicts with and without WatchTracks,
-// in turns of about a second. The device sends as fast as it can, or 100 frames a second.
+// in turns. The device sends as fast as it can, or 100 frames a second.
 func BenchmarkWatchedDevice(b *testing.B) {
 	for _, c := range []struct {
-		name   string
-		rate   float64
-		frames int
-	}{{"line-rate", 0, 5000}, {"100Hz", 100, 100}} {
+		name, scenario string
+		rate           float64
+		frames         int
+	}{{"wifi", "wifi-still", 0, 5000}, {"nr", "nr-neighbour", 0, 400}, {"wifi-100Hz", "wifi-still", 100, 100}} {
 		b.Run(c.name, func(b *testing.B) {
 			dir := b.TempDir()
-			full, drawn := startApart(b, roleServer, dir), must(scenario.New("wifi-still", 1, scenario.Settings{"duration": "36000"}))
+			full, drawn := startApart(b, roleServer, dir), must(scenario.New(c.scenario, 1, scenario.Settings{"duration": "36000"}))
 			enrolAndTrain(b, full.client, "bob", slices.Collect(drawn.Frames(scenario.Enrolment, scenario.Past)))
 			storetest.Clone(b, store.Location{Dir: dir}, "bob", 1)
 			device := newFleet(b, full.client, drawn, 0, 1)

@@ -31,6 +31,9 @@ const (
 // A rival is scattered over many tracks, as in a flood, if its link has so many times the frames of its busiest.
 const scattered = 3
 
+// A briefBurst fits between two frames of a device that has not paused.
+const briefBurst = 250 * time.Millisecond
+
 // A Cause explains a bad standing, and decides nothing.
 type Cause struct {
 	Kind CauseKind
@@ -81,8 +84,10 @@ func (s *Session) blameRival(senders []Sender, now time.Time) (cause Cause, cont
 	}
 	cause = Cause{Run: blamed.Run, Sender: blamed.ID}
 	heardHere := l.onServer(l.trustedAt) > s.seconds(blamed.First) && blamed.Trust > FromProfile
+	// A device that comes back to its old track or receiver has been heard around a sender, but has not taken turns with it.
+	beside := rival.beside && (rival.trusted || blamed.turns >= rivalFrames || blamed.Last.Sub(blamed.First) <= briefBurst)
 	switch {
-	case !rival.beside || blamed.Weak && heardHere:
+	case !beside || blamed.Weak && heardHere:
 		cause.Kind = s.kindAlone(blamed, senders)
 	case heardHere || csi.Station(s.notes.device.Receiver) == csi.Station(l.receiver) && !isElsewhere(senders, blamed):
 		cause.Kind = CauseSecondSender
@@ -182,7 +187,13 @@ func (s *Session) kindAlone(blamed Sender, senders []Sender) CauseKind {
 // tookTurns reports whether two senders have been on the air together for longer than a broken track's pieces are.
 func tookTurns(a, b Sender) bool {
 	from, until := slices.MaxFunc([]time.Time{a.First, b.First}, time.Time.Compare), slices.MinFunc([]time.Time{a.Last, b.Last}, time.Time.Compare)
-	return min(a.Frames, b.Frames) >= 2*rivalFrames && until.Sub(from).Seconds() >= maxLateness
+	return a.isSteady() && b.isSteady() && until.Sub(from).Seconds() >= maxLateness
+}
+
+// isSteady reports whether the sender has kept its pace for most of its time, as one mode of a device that switches has not.
+func (s Sender) isSteady() bool {
+	const most = 0.7
+	return s.Frames >= 2*rivalFrames && float64(s.Frames) >= most*s.Rate*s.Last.Sub(s.First).Seconds()
 }
 
 // busiest picks among the chosen senders one that is on the air, if it can, with the most frames.

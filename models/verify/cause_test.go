@@ -89,6 +89,29 @@ func TestABadStandingNamesItsCause(t *testing.T) {
 	}
 }
 
+func TestADeviceThatWasAwayForAWhileIsNoAttacker(t *testing.T) {
+	room := still(t)
+	elsewhere := between(1, 4, room.Legit)
+	for i := range elsewhere {
+		elsewhere[i].Receiver = "ap2"
+	}
+	session := verify.NewSession(room.model, verify.Live)
+	now := hearAll(session, under("", between(0, 1, room.Legit)), under("", elsewhere), under("", between(4, 7, room.Legit)))
+	if cause := session.Cause(now); cause.Kind != verify.CauseHandover && cause.Kind != verify.CauseTrackLost {
+		t.Errorf("the cause is %+v", cause)
+	}
+}
+
+func TestTwoSendersWithNoProofAreStillTwo(t *testing.T) {
+	room := still(t)
+	session := verify.NewSession(room.model, verify.Resumed)
+	session.Succeed(nil, verify.Judged{Anywhere: scenario.Past.Origin})
+	now := hearAll(session, under("", between(0, 3, room.Legit)), under("", between(0, 3, room.Impostor)))
+	if cause := session.Cause(now); cause.Kind != verify.CauseSecondSender {
+		t.Errorf("the cause is %+v", cause)
+	}
+}
+
 func TestFramesThatJoinNoTrackAreACause(t *testing.T) {
 	room := still(t)
 	for want, c := range map[verify.CauseKind]struct {

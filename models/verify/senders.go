@@ -33,6 +33,8 @@ type Run struct {
 	Receiver, Name string
 	First, Last    time.Time
 	Frames         uint64
+	// turns counts how often an anchored frame came between two close ones of these. deviceFrames is their count at the latest.
+	turns, deviceFrames uint64
 }
 
 func (r *Run) add(receiver string, context Context) {
@@ -42,10 +44,21 @@ func (r *Run) add(receiver string, context Context) {
 	r.Receiver, r.Name, r.Last = receiver, context.Name, context.Now
 }
 
+// follow comes before add, for a frame that is not anchored.
+func (r *Run) follow(device *Run, now time.Time, overheard bool) {
+	switch gap := now.Sub(r.Last).Seconds(); {
+	case overheard:
+		r.turns = 0
+	case gap <= maxLateness && device.Frames != r.deviceFrames:
+		r.turns++
+	}
+	r.deviceFrames = device.Frames
+}
+
 // addUnbroken starts anew after a pause.
 func (r *Run) addUnbroken(receiver string, context Context) {
 	if context.Now.Sub(r.Last).Seconds() > rivalWindow {
-		r.Frames = 0
+		r.Frames, r.turns = 0, 0
 	}
 	r.add(receiver, context)
 }
@@ -107,13 +120,15 @@ func (s *Session) note(frame *csi.Frame, verdict *Verdict, source provenance, co
 		l.shape = frame.Shape()
 	}
 	seen := l.sightingIn(slot)
-	seen.add(l.receiver, context)
-	seen.reason, seen.needsProof, seen.score = verdict.Reason, verdict.NeedsProof, verdict.Score
 	if verdict.Assurance == Anchored {
 		s.notes.device.add(l.receiver, context)
 	} else {
+		seen.follow(&s.notes.device, context.Now, l.beliefs[slot].overheard)
+		l.untrusted.follow(&s.notes.device, context.Now, l.beliefs[slot].overheard)
 		l.untrusted.addUnbroken(l.receiver, context)
 	}
+	seen.add(l.receiver, context)
+	seen.reason, seen.needsProof, seen.score = verdict.Reason, verdict.NeedsProof, verdict.Score
 	return SenderID(seen.line)
 }
 

@@ -15,15 +15,15 @@ import (
 // causeWords has each kind's summary and advice.
 var causeWords = map[verify.CauseKind]struct{ summary, advice string }{
 	verify.CauseSecondSender: {"a second sender is using its name",
-		"Two senders take turns at one receiver, so suspect an attacker. Standing can return 10 s after the rival's last frame."},
+		"Two senders take turns at one receiver, so suspect an attacker, unless the device switches antennas. Standing can return 10 s after the rival's last frame."},
 	verify.CauseClone: {"a clone is using its name",
 		"Another receiver hears the device at the same time, and the transmissions are unrelated, so suspect an attacker. This is no handover."},
 	verify.CauseStaleAlias: {"a second sender uses an RNTI that may be stale",
 		"The device is on the air under another name. If the gNB has given this RNTI to another UE, remove the alias; if not, suspect an attacker."},
 	verify.CauseHandover: {"a handover awaits its proof",
 		"The device fell silent at one receiver and a sender went on at another, never beside it. A proof at the new receiver settles it."},
-	verify.CauseTrackLost: {"its track broke, and an unproven sender goes on",
-		"That is the device after a fade or a silence, or an impostor in its place. A proof settles it."},
+	verify.CauseTrackLost: {"an unproven sender has been heard in its place",
+		"That is the device after a fade, a silence or a change of antenna, or else an impostor. A proof from that sender settles it."},
 	verify.CauseWeakLink: {"the link is too weak to tell senders apart",
 		"Anybody would look like the device here, so a proof does not last. More antennas, bandwidth, frames a second or a cohort would help."},
 	verify.CauseUnproven: {"a sender awaits its proof",

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -17,7 +16,6 @@ import (
 const (
 	keptChallenges = 8
 	glimpseGap     = 45 * time.Millisecond
-	glimpseBands   = 64
 	// Between two looks, a viewer takes so many glimpses of accepted frames, and as many of others.
 	mostGlimpses = 128
 )
@@ -123,30 +121,7 @@ func (v *Viewer) take(request Request, verdicts []verify.Verdict, from int) {
 		}
 		v.glimpses = append(v.glimpses, &phyauthv1.Glimpse{
 			TrackId: trackID(verdict.Sender), Time: timestamppb.New(at), Decision: phyauthv1.Decision(verdict.Decision()),
-			ReceiverId: frame.Receiver, Score: verdict.Score, Levels: levelsOf(frame),
+			ReceiverId: frame.Receiver, Score: verdict.Score, Levels: levelsOf(frame), Beams: hasBeams(frame),
 		})
 	}
-}
-
-func levelsOf(frame *csi.Frame) []float32 {
-	const floor = 1e-6
-	tones := len(frame.Subcarriers)
-	var (
-		powers [glimpseBands]float64
-		mean   float64
-	)
-	levels := make([]float32, min(tones, glimpseBands))
-	for band := range levels {
-		from, until := band*tones/len(levels), (band+1)*tones/len(levels)
-		for tone := from; tone < until; tone++ {
-			powers[band] += frame.Power(tone) / float64(until-from)
-		}
-		mean += powers[band] / float64(len(levels))
-	}
-	for band := range levels {
-		if mean > 0 {
-			levels[band] = float32(math.Round(100*math.Log10(max(powers[band]/mean, floor))) / 10)
-		}
-	}
-	return levels
 }

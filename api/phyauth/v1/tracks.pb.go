@@ -113,7 +113,7 @@ const (
 	CauseKind_CAUSE_KIND_STALE_ALIAS CauseKind = 3
 	// The device fell silent at one receiver, and an unproven sender goes on at another.
 	CauseKind_CAUSE_KIND_HANDOVER CauseKind = 4
-	// The device's track broke, and an unproven sender goes on in its place.
+	// The device's track broke, and an unproven sender has been heard in its place.
 	CauseKind_CAUSE_KIND_TRACK_LOST CauseKind = 5
 	// The channel cannot tell senders apart.
 	CauseKind_CAUSE_KIND_WEAK_LINK CauseKind = 6
@@ -540,10 +540,12 @@ type Glimpse struct {
 	Decision Decision `protobuf:"varint,3,opt,name=decision,proto3,enum=phyauth.v1.Decision" json:"decision,omitempty"`
 	// That of its verdict.
 	Score float64 `protobuf:"fixed64,4,opt,name=score,proto3" json:"score,omitempty"`
-	// The power of its first antenna pair in up to 64 bands, lowest first, in dB from their mean.
+	// The power of its first antenna pair in up to 64 bands, lowest first, or of its first port in up to 64 beams. In dB from their mean.
 	Levels []float32 `protobuf:"fixed32,5,rep,packed,name=levels,proto3" json:"levels,omitempty"`
 	// Where it was heard.
-	ReceiverId    string `protobuf:"bytes,6,opt,name=receiver_id,json=receiverId,proto3" json:"receiver_id,omitempty"`
+	ReceiverId string `protobuf:"bytes,6,opt,name=receiver_id,json=receiverId,proto3" json:"receiver_id,omitempty"`
+	// Whether the levels are of beams, as they are for a 5G array of 8 antennas or more.
+	Beams         bool `protobuf:"varint,7,opt,name=beams,proto3" json:"beams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -620,6 +622,13 @@ func (x *Glimpse) GetReceiverId() string {
 	return ""
 }
 
+func (x *Glimpse) GetBeams() bool {
+	if x != nil {
+		return x.Beams
+	}
+	return false
+}
+
 var File_phyauth_v1_tracks_proto protoreflect.FileDescriptor
 
 const file_phyauth_v1_tracks_proto_rawDesc = "" +
@@ -661,7 +670,7 @@ const file_phyauth_v1_tracks_proto_rawDesc = "" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1f\n" +
 	"\vreceiver_id\x18\x02 \x01(\tR\n" +
 	"receiverId\x12*\n" +
-	"\x06reason\x18\x03 \x01(\x0e2\x12.phyauth.v1.ReasonR\x06reason\"\xd5\x01\n" +
+	"\x06reason\x18\x03 \x01(\x0e2\x12.phyauth.v1.ReasonR\x06reason\"\xeb\x01\n" +
 	"\aGlimpse\x12\x19\n" +
 	"\btrack_id\x18\x01 \x01(\tR\atrackId\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x120\n" +
@@ -669,7 +678,8 @@ const file_phyauth_v1_tracks_proto_rawDesc = "" +
 	"\x05score\x18\x04 \x01(\x01R\x05score\x12\x16\n" +
 	"\x06levels\x18\x05 \x03(\x02R\x06levels\x12\x1f\n" +
 	"\vreceiver_id\x18\x06 \x01(\tR\n" +
-	"receiverId*\xc6\x01\n" +
+	"receiverId\x12\x14\n" +
+	"\x05beams\x18\a \x01(\bR\x05beams*\xc6\x01\n" +
 	"\x05Trust\x12\x15\n" +
 	"\x11TRUST_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTRUST_ENROLMENT\x10\x01\x12\x0f\n" +

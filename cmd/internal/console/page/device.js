@@ -31,7 +31,7 @@ function describe(track, role, now) {
 
 const describeStrays = () => [
   element("h4", "", element("span", "dot", "Other frames")),
-  element("p", "muted", "Odd frames and brief tracks. Many of them mean a flood, or a channel too fast or noisy to follow."),
+  element("p", "muted", "Odd frames and brief tracks. Many mean a flood, or a channel that is hard to follow."),
 ];
 
 // chooseLanes keeps the server's order, and leaves out the least telling tracks.
@@ -77,11 +77,11 @@ export function deviceView(name) {
         return drawLane(track.id, `${role.tone}${track.onAir ? "" : " gone"}`, describe(track, role, now), byTrack.get(track.id) ?? [], track.rate);
       });
       const strays = glimpses.filter(({ receiverId, trackId }) => receiverId === receiver && !chosen.some(({ id }) => id === trackId));
-      if (strays.length >= fewestFrames || !lanes.length) lanes.push(drawLane(`strays at ${receiver}`, "quiet", describeStrays(), strays, 0));
+      if (strays.length >= fewestFrames || !lanes.length) lanes.push(drawLane(`strays at ${receiver}`, "quiet strays", describeStrays(), strays, 0));
       const card = keep(`receiver ${receiver}`, () => element("section", "card", element("header"), element("div")));
       fill(card.firstChild, [
         element("h3", "", receiver ? "Senders at " : "Senders", receiver && element("bdi", "", receiver)),
-        element("span", "muted key", "Channel by frequency: faded", element("i"), "strong"),
+        element("span", "muted key", `Channel by ${glimpses.findLast(({ receiverId }) => receiverId === receiver)?.beams ? "beam" : "frequency"}: faded`, element("i"), "strong"),
       ]);
       arrange(card.lastChild, lanes);
       return card;
