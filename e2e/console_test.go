@@ -126,6 +126,8 @@ func TestTheConsoleShowsARivalComeAndGo(t *testing.T) {
 	b.await(".receivers h3", markupReceiver)
 	b.await(".proofs", "Proof accepted")
 	b.await(".links", "Good link")
+	wantText(t, u.run("phyauth", "tracks", markupName, "--json"), `"trust":"TRUST_PROOF"`, `"onAir":true`)
+	watcher := u.start("phyauth", "tracks", markupName, "--watch")
 
 	// A busy machine only ever adds to the lag, so the best of three counts.
 	for try := 1; ; try++ {
@@ -156,6 +158,10 @@ func TestTheConsoleShowsARivalComeAndGo(t *testing.T) {
 	b.await(".rows .row", markupName) // the worst is first
 	b.await(".rows .row", "Contested")
 	b.await(".filters .good", "1") // it has recovered
+	watcher.await(`(?s)contested\): a second sender.*contests\n.*good \(anchored\)`)
+	if code := watcher.stop(); code != 0 {
+		t.Errorf("SIGTERM gave tracks exit code %d", code)
+	}
 
 	b.do(chromedp.Navigate(address + "#device=" + url.QueryEscape(markupName)))
 	b.await(".verdict", "Good")

@@ -193,7 +193,7 @@ func TestKeysFollowTheDevicesStanding(t *testing.T) {
 		t.Errorf("the SAE is told %q, which is more than the reason", told)
 	}
 	s.gate.await(`contested.* frames since `)
-	wantPatterns(t, s.run("phyauth", "tracks", "bob"), `bad \(contested\).*Cause: .* frames since.*TRUST.*contests\n`)
+	wantPatterns(t, s.run("phyauth", "tracks", "bob"), `bad \(contested\): .* frames since.*TRUST.*contests\n`)
 }
 
 func TestNoKeyAfterSilenceOrForAReplay(t *testing.T) {

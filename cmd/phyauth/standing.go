@@ -135,12 +135,10 @@ func (c *standingCommand) print(prefix string, standing *phyauthv1.GetStandingRe
 	return err
 }
 
-// describeStanding gives a line, and another for the cause.
 func describeStanding(device string, standing *phyauthv1.GetStandingResponse) string {
-	text := fmt.Sprintf("%s: %s (%s): %s\n",
-		terminal.Text(device), phyauth.Word(standing.GetStanding()), phyauth.Word(standing.GetReason()), standingReasons[standing.GetReason()])
-	if cause := standing.GetCause(); cause != nil {
-		text += "  Cause: " + terminal.Text(causes.Full(cause, time.Local)) + "\n"
+	why := standingReasons[standing.GetReason()]
+	if cause := standing.GetCause(); cause.GetSince() != nil {
+		why = causes.Full(cause, time.Local)
 	}
-	return text
+	return terminal.Text(fmt.Sprintf("%s: %s (%s): %s", device, phyauth.Word(standing.GetStanding()), phyauth.Word(standing.GetReason()), why)) + "\n"
 }

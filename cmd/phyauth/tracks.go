@@ -63,7 +63,7 @@ func (c *tracksCommand) print(list *phyauthv1.ListTracksResponse) error {
 	}
 	text.WriteString(describeStanding(list.GetStanding().GetDeviceId(), list.GetStanding()))
 	if advice := list.GetStanding().GetCause().GetAdvice(); advice != "" {
-		fmt.Fprintf(&text, "  %s\n", terminal.Text(advice))
+		fmt.Fprintf(&text, "%s\n", terminal.Text(advice))
 	}
 	if len(list.GetTracks()) == 0 {
 		text.WriteString("\nNobody has used its name within 20 s.\n")

@@ -57,7 +57,8 @@ func beamPowers(frame *csi.Frame) []float64 {
 			across[antenna] = complex128(frame.IQ[antenna*tones+tone])
 		}
 		for beam, value := range transform.Coefficients(across, across) {
-			powers[beam] += real(value)*real(value) + imag(value)*imag(value)
+			// Broadside goes in the middle.
+			powers[transform.UnshiftIdx(beam)] += real(value)*real(value) + imag(value)*imag(value)
 		}
 	}
 	return powers

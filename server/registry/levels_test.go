@@ -20,7 +20,7 @@ func TestLevelsShowAnArraysBeamAndALinksFade(t *testing.T) {
 			frame.IQ[i] = complex64(cmplx.Rect(3, 2*math.Pi*beam*float64(i/tones)/antennas))
 		}
 	}
-	if levels := levelsOf(&frame); len(levels) != antennas || levels[beam] != 12 {
+	if levels := levelsOf(&frame); len(levels) != antennas || levels[antennas/2+beam] != 12 {
 		t.Errorf("the beams are %v", levels)
 	}
 	frame.Radio = csi.WiFi

@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/models/verify"
 )
@@ -44,15 +43,16 @@ func (d *Device) noteChallenge(challenge Challenge, now time.Time) {
 // Tracks lists who has used the device's name on this replica, with its standing at the same moment.
 func (d *Device) Tracks(ctx context.Context) (*phyauthv1.ListTracksResponse, error) {
 	var senders []verify.Sender
+	list := &phyauthv1.ListTracksResponse{}
 	standing, err := d.standingAnd(ctx, func(now time.Time) {
-		if d.session != nil {
+		if list.Time = timestamppb.New(now); d.session != nil {
 			senders = d.session.Senders(now)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	list := &phyauthv1.ListTracksResponse{Standing: d.Answer(standing), Time: timestamppb.Now()}
+	list.Standing = d.Answer(standing)
 	if challenged := d.challenged.Load(); challenged != nil {
 		list.Challenges = *challenged
 	}
