@@ -67,7 +67,7 @@ type fleet struct {
 	next   func() (csi.Frame, bool)
 }
 
-func newFleet(b *testing.B, client *phyauth.Client, drawn *scenario.Scenario, first, count int) *fleet {
+func newFleet(b *testing.B, client *phyauth.Client, drawn *scenario.Scenario, count int) *fleet {
 	ctx, cancel := context.WithCancel(b.Context())
 	next, stop := iter.Pull(drawn.Frames(scenario.Legit, scenario.Past))
 	b.Cleanup(cancel)
@@ -75,7 +75,7 @@ func newFleet(b *testing.B, client *phyauth.Client, drawn *scenario.Scenario, fi
 	f := &fleet{next: next, stream: must(client.Conn().NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true},
 		phyauthv1.AuthService_AuthenticateStream_FullMethodName, grpc.ForceCodecV2(encodedRequests{})))}
 	for i := range count {
-		f.names = append(f.names, must(proto.Marshal(&phyauthv1.AuthenticateRequest{DeviceId: storetest.CloneName(first + i)})))
+		f.names = append(f.names, must(proto.Marshal(&phyauthv1.AuthenticateRequest{DeviceId: storetest.CloneName(i)})))
 	}
 	return f
 }
@@ -146,7 +146,7 @@ func BenchmarkStreamedVerdict(b *testing.B) {
 			dir := b.TempDir()
 			full, bare := startApart(b, roleServer, dir), startApart(b, roleBare)
 			drawn := trainFleet(b, full.client, dir, name)
-			toFull, toBare := newFleet(b, full.client, drawn, 0, fleetSize), newFleet(b, bare.client, drawn, 0, fleetSize)
+			toFull, toBare := newFleet(b, full.client, drawn, fleetSize), newFleet(b, bare.client, drawn, fleetSize)
 			toFull.send(b, toFull.prepare(3), 0)
 			fullStart, bareStart := full.cpu(), bare.cpu()
 			var verdicts, accepted int
@@ -172,7 +172,7 @@ func BenchmarkStreamedVerdict(b *testing.B) {
 func BenchmarkLatencyWhileTraining(b *testing.B) {
 	dir := b.TempDir()
 	full := startApart(b, roleServer, dir)
-	devices := newFleet(b, full.client, trainFleet(b, full.client, dir, "wifi-walking"), 0, fleetSize)
+	devices := newFleet(b, full.client, trainFleet(b, full.client, dir, "wifi-walking"), fleetSize)
 	must(full.client.Enroll(b.Context(), phyauth.Enrolment{Device: "carol", Frames: draw(b, "wifi-walking", 2, scenario.Settings{"enrolment": "100"}).Enroll}))
 	devices.send(b, devices.prepare(3), 0)
 	var rate float64

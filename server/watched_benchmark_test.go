@@ -24,7 +24,7 @@ func BenchmarkWatchedDevice(b *testing.B) {
 			full, drawn := startApart(b, roleServer, dir), must(scenario.New(c.scenario, 1, scenario.Settings{"duration": "36000"}))
 			enrolAndTrain(b, full.client, "bob", slices.Collect(drawn.Frames(scenario.Enrolment, scenario.Past)))
 			storetest.Clone(b, store.Location{Dir: dir}, "bob", 1)
-			device := newFleet(b, full.client, drawn, 0, 1)
+			device := newFleet(b, full.client, drawn, 1)
 			turn := func() time.Duration {
 				requests, start := device.prepare(c.frames), full.cpu()
 				device.send(b, requests, c.rate)
@@ -38,7 +38,10 @@ func BenchmarkWatchedDevice(b *testing.B) {
 				watching, glimpses := make(chan struct{}), make(chan int)
 				go func() {
 					count, opened := 0, watching
-					for update := range full.client.WatchTracks(ctx, storetest.CloneName(0)) {
+					for update, err := range full.client.WatchTracks(ctx, storetest.CloneName(0)) {
+						if err != nil && ctx.Err() == nil {
+							b.Error(err)
+						}
 						if count += len(update.GetGlimpses()); opened != nil {
 							close(opened)
 							opened = nil

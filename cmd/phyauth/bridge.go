@@ -43,21 +43,11 @@ func (f *bridgeFlags) Validate() error {
 
 func (f *bridgeFlags) run(ctx context.Context, receiver *string, authenticator func(bridge.Config) bridge.Authenticator) (err error) {
 	config := bridge.Config{Receiver: receiver, Margin: f.Margin, Log: redact.Logger(os.Stderr, slog.LevelInfo)}
-	for _, address := range f.Server {
-		one := f.Flags
-		one.Server = []string{address}
-		replica, err := one.Dial()
-		if err != nil {
-			return err
-		}
-		defer replica.Close()
-		config.Replicas = append(config.Replicas, replica)
-	}
 	if config.Metrics, err = listenForMetrics(f.Metrics); err != nil {
 		return err
 	}
-	return f.With(func(client *phyauth.Client) error {
-		config.Client = client
+	return f.WithReplicas(func(client *phyauth.Client, replicas []*phyauth.Client) error {
+		config.Client, config.Replicas = client, replicas
 		config.Authenticator = authenticator(config)
 		return bridge.Run(ctx, config)
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/phyauth/phyauth/clients/phyauth"
@@ -22,27 +23,15 @@ func (*consoleCommand) Help() string {
 }
 
 func (c *consoleCommand) Run(ctx context.Context) error {
-	var config console.Config
-	for _, address := range c.Server.Server {
-		if strings.HasPrefix(address, "dns:") {
-			return errors.New("each replica knows only its own devices: give --server every replica's own address, with commas between")
-		}
-		one := c.Server
-		one.Server = []string{address}
-		replica, err := one.Dial()
-		if err != nil {
-			return err
-		}
-		defer replica.Close()
-		config.Replicas = append(config.Replicas, replica)
+	if slices.ContainsFunc(c.Server.Server, func(address string) bool { return strings.HasPrefix(address, "dns:") }) {
+		return errors.New("each replica knows only its own devices: give --server every replica's own address, with commas between")
 	}
-	return c.Server.With(func(client *phyauth.Client) error {
+	return c.Server.WithReplicas(func(client *phyauth.Client, replicas []*phyauth.Client) error {
 		page, err := console.Listen(c.Listen)
 		if err != nil {
 			return err
 		}
 		fmt.Println("The console is at", page.URL())
-		config.Client = client
-		return page.Serve(ctx, config)
+		return page.Serve(ctx, console.Config{Client: client, Replicas: replicas})
 	})
 }

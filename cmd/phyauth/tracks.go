@@ -29,21 +29,18 @@ func (c *tracksCommand) Run(ctx context.Context) error {
 	return c.Server.With(func(client *phyauth.Client) error {
 		for ticks := time.Tick(time.Second); ; {
 			list, err := client.At(c.Receiver).Tracks(ctx, c.Device)
-			if c.Watch && ctx.Err() != nil {
-				break
-			}
 			if err == nil {
 				err = c.print(list)
 			}
-			if err != nil || !c.Watch {
+			if !c.Watch || err != nil && ctx.Err() == nil {
 				return err
 			}
 			select {
 			case <-ticks:
 			case <-ctx.Done():
+				return nil
 			}
 		}
-		return nil
 	})
 }
 

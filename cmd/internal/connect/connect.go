@@ -64,6 +64,22 @@ func (f *Flags) With(use func(*phyauth.Client) error) error {
 	return err
 }
 
+// WithReplicas is With for a command that also needs a client of each replica by its own address.
+func (f *Flags) WithReplicas(use func(all *phyauth.Client, each []*phyauth.Client) error) error {
+	var replicas []*phyauth.Client
+	for _, address := range f.Server {
+		one := *f
+		one.Server = []string{address}
+		replica, err := one.Dial()
+		if err != nil {
+			return err
+		}
+		defer replica.Close()
+		replicas = append(replicas, replica)
+	}
+	return f.With(func(all *phyauth.Client) error { return use(all, replicas) })
+}
+
 func (f *Flags) certificates() (pki.Files, error) {
 	admin := pki.FilesOf(cmp.Or(f.Data, pki.DefaultDir()), pki.AdminName)
 	if (f.Cert == "") != (f.Key == "") {
