@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,6 +19,7 @@ type loadedModel struct {
 	light   *verify.Model
 	// whole is nil until a place is asked for, and when the cache needs the room.
 	whole *verify.Model
+	bytes int64
 }
 
 type corruption struct {
@@ -55,6 +55,7 @@ func (d *Device) loadModel(ctx context.Context, current *state, withPlaces bool)
 		d.model.whole = whole
 		d.model.light.SetPlaces(whole)
 	}
+	d.model.bytes = int64(d.model.light.Size())
 	d.account()
 	return nil
 }
@@ -98,7 +99,7 @@ func (d *Device) readModel(ctx context.Context, version uint32) (*verify.Model, 
 
 // account tells the cache what the device now holds.
 func (d *Device) account() {
-	size := int64(cmp.Or(d.model.whole, d.model.light).Size())
+	size := d.model.bytes
 	if d.session != nil {
 		size += int64(d.session.size())
 	} else if d.ended != nil {
@@ -116,6 +117,7 @@ func (d *Device) lighten() {
 	if d.model.whole != nil && d.model.whole != d.model.light {
 		d.model.whole = nil
 		d.model.light.SetPlaces(nil)
+		d.model.bytes = int64(d.model.light.Size())
 		d.account()
 	}
 }
