@@ -16,7 +16,10 @@ type FaultConfig struct {
 	// ChainJitterDB is the deviation of each chain's gain, from packet to packet.
 	ChainJitterDB float64
 	// Interference is the share of packets that another sender's drown, at up to InterferenceDB of their power.
+	// Half of those lose only a part of the band.
 	Interference, InterferenceDB float64
+	// Smoothing is the share of each tone that the chip replaces by its neighbours' mean, which hides its noise.
+	Smoothing float64
 	// Image is the amplitude at which I/Q imbalance mirrors the band.
 	Image float64
 	// WarpRadians is the deviation of a curve in phase across the band.
@@ -78,18 +81,30 @@ func (f *Faults) Apply(frame *csi.Frame, seconds float64, rng *rand.Rand) {
 		}
 	}
 	if rng.Float64() < c.Interference {
-		AddNoise(frame, c.InterferenceDB-20*rng.Float64(), rng)
+		width := min(1+rng.IntN(2*tones), tones)
+		addNoise(frame, c.InterferenceDB-20*rng.Float64(), rng.IntN(tones-width+1), width, rng)
+	}
+	for stream := range slices.Chunk(frame.IQ, tones) {
+		for k, below := 1, stream[0]; k < tones-1 && c.Smoothing != 0; k++ {
+			below, stream[k] = stream[k], stream[k]+complex(float32(c.Smoothing), 0)*((below+stream[k+1])/2-stream[k])
+		}
 	}
 }
 
 // AddNoise adds white noise at so many decibels of the frame's mean power.
 func AddNoise(frame *csi.Frame, decibels float64, rng *rand.Rand) {
+	addNoise(frame, decibels, 0, len(frame.Subcarriers), rng)
+}
+
+func addNoise(frame *csi.Frame, decibels float64, firstTone, tones int, rng *rand.Rand) {
 	var energy float64
 	for i := range frame.IQ {
 		energy += frame.Power(i)
 	}
 	deviation := math.Sqrt(energy / float64(len(frame.IQ)) * fromDB(decibels) / 2)
-	for i := range frame.IQ {
-		frame.IQ[i] += complex(float32(deviation*rng.NormFloat64()), float32(deviation*rng.NormFloat64()))
+	for stream := range slices.Chunk(frame.IQ, len(frame.Subcarriers)) {
+		for k := firstTone; k < firstTone+tones; k++ {
+			stream[k] += complex(float32(deviation*rng.NormFloat64()), float32(deviation*rng.NormFloat64()))
+		}
 	}
 }

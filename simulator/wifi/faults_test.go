@@ -98,3 +98,19 @@ func TestAddedNoiseHasItsPower(t *testing.T) {
 		t.Errorf("the noise has the power %.1f, want 90", power)
 	}
 }
+
+func TestHalfOfAllInterferenceHitsPartOfTheBand(t *testing.T) {
+	partial := slices.DeleteFunc(faulty(FaultConfig{Interference: 1}), func(packet []complex64) bool { return !slices.Contains(packet, 1) })
+	if share := float64(len(partial)) / faultyPackets; math.Abs(share-0.5) > 0.05 {
+		t.Errorf("%.2f of the packets keep a tone", share)
+	}
+}
+
+func TestSmoothingSharesAToneWithItsNeighbours(t *testing.T) {
+	layout, rng := he20(1, 1), newRand(1)
+	frame, want := csi.Frame{Layout: layout, IQ: make([]complex64, 242)}, make([]complex64, 242)
+	frame.IQ[10], want[9], want[10], want[11] = 8, 2, 4, 2
+	if NewFaults(FaultConfig{Smoothing: 0.5}, layout, rng).Apply(&frame, 0, rng); !slices.Equal(frame.IQ, want) {
+		t.Errorf("the tones are %v", frame.IQ[8:13])
+	}
+}
