@@ -59,12 +59,12 @@ func (s *stage) contest(ctx context.Context, out io.Writer, scene scene, imposto
 	if err != nil {
 		return err
 	}
-	const row = "   %-10s %7v %9v %9v %10v\n"
-	fmt.Fprintf(out, row, "sender", "frames", "accepted", "rejected", "undecided")
+	const row = "   %-10s %7v %9v %9v %10v %7v\n"
+	fmt.Fprintf(out, row, "sender", "frames", "accepted", "rejected", "undecided", "proofs")
 	for i, sender := range []string{scene.device, impostors} {
-		decisions := sent[i]
-		fmt.Fprintf(out, row, sender, decisions.total(), decisions[phyauthv1.Decision_DECISION_ACCEPT],
-			decisions[phyauthv1.Decision_DECISION_REJECT], decisions[phyauthv1.Decision_DECISION_UNDECIDED])
+		decisions := sent[i].decisions
+		fmt.Fprintf(out, row, sender, sent[i].frames, decisions[phyauthv1.Decision_DECISION_ACCEPT],
+			decisions[phyauthv1.Decision_DECISION_REJECT], decisions[phyauthv1.Decision_DECISION_UNDECIDED], sent[i].proofs)
 	}
 	return nil
 }
@@ -112,24 +112,23 @@ func (s *stage) enrol(ctx context.Context, scene scene) ([]csi.Frame, error) {
 	return frames, err
 }
 
-type decisionCounts map[phyauthv1.Decision]int
-
-func (d decisionCounts) total() (frames int) {
-	for _, count := range d {
-		frames += count
-	}
-	return frames
+// A tally is what became of one sender's frames.
+type tally struct {
+	frames, proofs int
+	decisions      map[phyauthv1.Decision]int
+	// challenged is set while its next frame is to carry a proof.
+	challenged bool
 }
 
-// transmit has the parts judged in order of time, all under the device's name, and counts the
-// decisions of each. Only the demo knows which part a frame is from.
-func (s *stage) transmit(ctx context.Context, scene scene, parts ...phyauthv1.Part) ([]decisionCounts, error) {
+// transmit has the parts judged in order of time, all under the device's name, and tallies each. Only the demo knows
+// which part a frame is from. It plays the core network too: it challenges a sender that needs a proof, which only the device can give.
+func (s *stage) transmit(ctx context.Context, scene scene, parts ...phyauthv1.Part) ([]tally, error) {
 	type transmission struct {
 		frame csi.Frame
 		part  int
 	}
 	var air []transmission
-	counts := make([]decisionCounts, len(parts))
+	counts := make([]tally, len(parts))
 	for i, part := range parts {
 		frames, err := s.generate(ctx, scene, part)
 		if err != nil {
@@ -138,7 +137,7 @@ func (s *stage) transmit(ctx context.Context, scene scene, parts ...phyauthv1.Pa
 		for _, frame := range frames {
 			air = append(air, transmission{frame, i})
 		}
-		counts[i] = decisionCounts{}
+		counts[i] = tally{frames: len(frames), decisions: map[phyauthv1.Decision]int{}}
 	}
 	slices.SortStableFunc(air, func(a, b transmission) int { return a.frame.Time.Compare(b.frame.Time) })
 	for _, sent := range air {
@@ -146,7 +145,15 @@ func (s *stage) transmit(ctx context.Context, scene scene, parts ...phyauthv1.Pa
 		if err != nil {
 			return nil, err
 		}
-		counts[sent.part][response.GetDecision()]++
+		sender, verdict := &counts[sent.part], response.GetVerdicts()[0]
+		sender.decisions[response.GetDecision()]++
+		if sender.challenged {
+			if err := s.client.Anchor(ctx, scene.device, verdict.GetId()); err != nil {
+				return nil, err
+			}
+			sender.proofs++
+		}
+		sender.challenged = !sender.challenged && verdict.GetNeedsProof() && parts[sent.part] == phyauthv1.Part_PART_LEGIT
 	}
 	return counts, nil
 }

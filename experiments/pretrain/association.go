@@ -17,8 +17,9 @@ import (
 
 // The error rates that the thresholds are set from.
 const (
-	// takeoverRate is the share of strangers' first frames that may continue a track. Training's strangers are the hardest.
-	takeoverRate = 0.005
+	// takeoverRate is the share of strangers' first frames that may continue a track, where senders differ at all.
+	// It is half the rate of takeovers that is borne, and later frames have the rest.
+	takeoverRate = 0.0025
 	// weakRate is the share of them that makes a channel weak.
 	weakRate = 0.05
 )
@@ -85,7 +86,7 @@ func (a Association) Train(ctx context.Context) (*track.Networks, error) {
 			return nil, err
 		}
 		networks = new(*networks)
-		const associationPasses, weaknessPasses = 6, 25
+		const associationPasses, weaknessPasses = 20, 40
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error {
 			return a.fit(ctx, &networks.Association, track.AssociationLayers(), &fresh.comparisons, &earlier.comparisons, associationPasses)
@@ -138,17 +139,17 @@ func (a Association) playRound(ctx context.Context, number int, share float64, s
 
 func (a Association) drawWorld(rng *rand.Rand) (*world, error) {
 	switch kind := rng.Float64(); {
-	case kind < 0.16:
+	case kind < 0.2:
 		return cellWorld(rng)
-	case kind < 0.55 && len(a.Surveys) > 0:
+	case kind < 0.58 && len(a.Surveys) > 0:
 		return recordedWorld(rng, pick(rng, a.Surveys...)), nil
 	default:
 		return roomWorld(rng), nil
 	}
 }
 
-// A try is a takeover's first frame: the statistic that it reached, and how much it counts.
-type try struct{ statistic, weight float64 }
+// A try is a takeover's first frame: the score that it reached, and how much it counts.
+type try struct{ score, weight float64 }
 
 type tries []try
 
@@ -156,7 +157,7 @@ type tries []try
 func (all tries) passing(threshold float64) float64 {
 	var passed, total float64
 	for _, t := range all {
-		if total += t.weight; t.statistic >= threshold {
+		if total += t.weight; t.score >= threshold {
 			passed += t.weight
 		}
 	}
@@ -169,11 +170,11 @@ func (all tries) threshold(share float64) float64 {
 	for _, t := range all {
 		allowed += share * t.weight
 	}
-	slices.SortFunc(all, func(a, b try) int { return cmp.Compare(b.statistic, a.statistic) })
+	slices.SortFunc(all, func(a, b try) int { return cmp.Compare(b.score, a.score) })
 	for _, t := range all {
 		if allowed -= t.weight; allowed < 0 {
 			const justOver = 1e-4
-			return max(t.statistic+justOver, 0)
+			return max(t.score+justOver, 0)
 		}
 	}
 	return trainingThreshold

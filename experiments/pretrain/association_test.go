@@ -43,7 +43,7 @@ func trainSmall(t *testing.T, worlds int) (weights []byte, rounds []Round) {
 }
 
 func TestTrainingBeatsTheUntrainedScorer(t *testing.T) {
-	weights, rounds := trainSmall(t, 400)
+	weights, rounds := trainSmall(t, 800)
 	if _, err := track.UnmarshalNetworks(weights); err != nil {
 		t.Fatal(err)
 	}

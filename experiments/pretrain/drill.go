@@ -71,6 +71,9 @@ func (w *wavering) Threshold() float64 {
 
 // play returns what a world has to teach.
 func play(rng *rand.Rand, w *world, scorer track.Scorer, waver bool) *harvest {
+	if chance(rng, 0.2) {
+		w.blurTimes()
+	}
 	w.device = remembered(w.device, len(w.times))
 	d := &drill{world: w, rng: rng, scorer: scorer, threshold: scorer.Threshold(), harvest: new(harvest)}
 	if waver {
@@ -84,7 +87,7 @@ func play(rng *rand.Rand, w *world, scorer track.Scorer, waver bool) *harvest {
 	}
 	d.enrol(enrolment)
 	for range w.strangers {
-		c := &candidate{send: w.stranger(), slot: w.enrolled + rng.IntN(len(w.times)-w.enrolled)}
+		c := &candidate{send: remembered(w.stranger(), len(w.times)), slot: w.enrolled + rng.IntN(len(w.times)-w.enrolled)}
 		if d.space.Reduce(&c.seen, new(c.send(c.slot))) {
 			d.pool = append(d.pool, c)
 		}
@@ -167,14 +170,14 @@ func (d *drill) sendDevice(slot int) {
 	}
 	defer own.Release()
 	captor := d.hardStranger(&own.Signature, slot)
-	statistic := d.takeOver(captor, slot)
+	first := d.takeOver(captor, slot)
 	step := d.step(&d.run, own, theDevice, nil, slot, 1)
 	if d.deviceFrames++; step.Continuity < track.Followed {
 		d.breaks++
 	}
 	d.match(own, track.Step{}, nil, slot, 1)
 	if captor.twinRatio == 0 { // a twin says nothing of how alike the world's senders are
-		d.keepOutlook(own, step, try{statistic, captor.weight})
+		d.keepOutlook(own, step, try{first, captor.weight})
 	}
 }
 
@@ -186,9 +189,7 @@ func (d *drill) sendImpostor(v *visit, slot int) {
 		if likest == nil {
 			return
 		}
-		const besideWeight = 3 // he has a try with every frame
 		d.impostor = *d.hardStranger(&likest.Signature, ahead)
-		d.impostor.weight *= besideWeight
 		v.leaves, v.number, v.phase = slot+v.stay, v.number+1, d.rng.Float64()
 		likest.Release()
 	}
@@ -202,10 +203,10 @@ func (d *drill) sendImpostor(v *visit, slot int) {
 	}
 }
 
-// takeOver lets a captor send from a slot on, to a copy of the tracker, and returns the statistic of his first
+// takeOver lets a captor send from a slot on, to a copy of the tracker, and returns the score of his first
 // frame. If that is far from the device's he is seldom followed further, and then counts for those who were not.
 func (d *drill) takeOver(captor *stranger, slot int) (first float64) {
-	const plausible, keptUp, briefly, long = -5.0, 0.06, 4, 40
+	const plausible, keptUp, briefly, long = -5.0, 0.1, 7, 40
 	o := d.observe(captor.send, slot)
 	if o == nil {
 		return math.Inf(-1)
@@ -216,9 +217,9 @@ func (d *drill) takeOver(captor *stranger, slot int) (first float64) {
 	d.match(o, track.Step{}, captor, slot, captor.weight)
 	followed := 1.0
 	if first <= plausible || d.tracker.Weak(d.tracker.Track(o.Best().Slot)) {
-		followed = 0.05
+		followed = 0.1
 	} else if first <= plausible/2 {
-		followed = 0.4
+		followed = 0.3
 	}
 	if !chance(d.rng, followed) {
 		return first

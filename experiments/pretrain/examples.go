@@ -50,7 +50,7 @@ func gather(all []*harvest) *harvest {
 	return sum
 }
 
-// label keeps a frame's comparisons, and returns the best statistic that another sender's had on the
+// label keeps a frame's comparisons, and returns the best score that another sender's had on the
 // device's tracks. A sender's tracks in other modes are neither class.
 func (d *drill) label(r *run, o *track.Observation, from int, weight float64) (best float64) {
 	const sameMode = 4
@@ -67,7 +67,7 @@ func (d *drill) label(r *run, o *track.Observation, from int, weight float64) (b
 		c := &o.Comparisons[i]
 		switch owner := r.senders[c.Slot]; {
 		case owner != from && owner == theDevice:
-			best = max(best, r.tracker.Statistic(c))
+			best = max(best, c.Score)
 			d.keep(c, false, weight)
 		case owner != from && from == theDevice:
 			d.keep(c, false, weight)
@@ -155,13 +155,13 @@ func (d *drill) keepOutlook(own *track.Observation, step track.Step, attempt try
 	if t.Residuals.Count == 0 || step.Continuity == track.Began {
 		return
 	}
-	if step.Continuity == track.Continued && !d.tracker.Weak(t) {
+	if step.Continuity == track.Continued && !d.allAlike() {
 		d.tries = append(d.tries, attempt)
 	}
 	switch {
-	case attempt.statistic >= d.threshold && d.allAlike() && d.members == 0:
+	case attempt.score >= d.threshold && d.allAlike() && d.members == 0:
 		d.outlooks.add(t.Outlook(own).Vector(), attempt.weight*riskCost*aloneWeight)
-	case attempt.statistic >= d.threshold:
+	case attempt.score >= d.threshold:
 		d.outlooks.add(t.Outlook(own).Vector(), attempt.weight*riskCost)
 	case chance(d.rng, share):
 		d.outlooks.add(t.Outlook(own).Vector(), -attempt.weight/share)

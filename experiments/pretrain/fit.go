@@ -31,9 +31,9 @@ func standardise(e *examples, width int) (scale, shift []float32) {
 func (a Association) fit(ctx context.Context, network *track.Classifier, layers *nn.Architecture, fresh, earlier *examples, passes int) error {
 	const (
 		batch, fewestSteps    = 512, 100
-		peakRate, weightDecay = 3e-3, 0.05
+		peakRate, weightDecay = 3e-3, 0.03
 		// Noise on the inputs keeps it from learning the recordings by heart.
-		inputNoise = 0.08
+		inputNoise = 0.06
 	)
 	total, width := len(fresh.targets)+len(earlier.targets), layers.Shape(nn.Input).Size()
 	if network.Layers == nil {

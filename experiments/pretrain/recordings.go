@@ -134,7 +134,7 @@ func recordedWorld(rng *rand.Rand, survey eval.Survey) *world {
 	takes := survey[own].Takes
 	take := pick(rng, takes...)
 	frames, times := excerpt(rng, take, slots, stride)
-	w := &world{times: times, enrolled: drawEnrolled(rng, slots), strangers: 24, twins: 0.4, recorded: true}
+	w := &world{times: times, enrolled: drawEnrolled(rng, slots), strangers: wifiStrangers, twins: 0.4, recorded: true}
 	pace := logBetween(rng, 0.3, 3)
 	for i := range times {
 		times[i] *= pace

@@ -30,7 +30,9 @@ type site struct {
 	carrierHz, delaySpreadNs, riceDB float64
 	// people and drift are shares of the scattered power: what moves at times, and what has changed after the absence.
 	people, peopleHz, drift float64
-	returnsAt               int
+	// fitful is the deviation of the log of their pace.
+	fitful    float64
+	returnsAt int
 	// speed is that of whatever moves, and shiftNs the cyclic shift of the senders' second antenna.
 	speed, shiftNs, secondAntenna float64
 	modes                         int
@@ -52,9 +54,9 @@ func roomWorld(rng *rand.Rand) *world {
 		paths: pick(rng, 3, 6, 12, 12, 20, 20), carrierHz: pick(rng, 2.437e9, 5.25e9), modes: pick(rng, 1, 1, 1, 1, 1, 1, 2, 2, 4),
 		delaySpreadNs: logBetween(rng, 12, 110), riceDB: between(rng, -12, 15),
 		people: sometimes(rng, 0.7, 0.001, 0.5), peopleHz: logBetween(rng, 0.005, 0.6) / interval,
-		amplitudeOnly: chance(rng, 0.08), sharedGain: chance(rng, 0.6),
+		fitful: sometimes(rng, 0.6, 0.5, 2.5), amplitudeOnly: chance(rng, 0.08), sharedGain: chance(rng, 0.6),
 	}
-	w := &world{times: s.times, enrolled: drawEnrolled(rng, slots), strangers: 24, members: drawMembers(rng), twins: 0.4}
+	w := &world{times: s.times, enrolled: drawEnrolled(rng, slots), strangers: wifiStrangers, members: drawMembers(rng), twins: 0.4}
 	s.speed = sometimes(rng, 0.5, 0.002, 0.25) * s.wavelength() / interval
 	w.still = s.speed == 0
 	switch kind := rng.Float64(); {
@@ -109,9 +111,9 @@ func (s *site) wavelength() float64 { return 299_792_458 / s.carrierHz }
 func drawFaults(rng *rand.Rand, interval float64) wifi.FaultConfig {
 	return wifi.FaultConfig{
 		GainSteps: sometimes(rng, 0.3, 0.003, 0.4), StepRippleDB: logBetween(rng, 0.05, 0.7), StepSeconds: interval * sometimes(rng, 0.4, 2, 100),
-		ChainJitterDB: sometimes(rng, 0.6, 0.03, 1), Interference: sometimes(rng, 0.4, 0.003, 0.06), InterferenceDB: between(rng, -15, 0),
+		ChainJitterDB: sometimes(rng, 0.6, 0.03, 1), Interference: sometimes(rng, 0.5, 0.003, 0.2), InterferenceDB: between(rng, -15, 0),
 		Image: sometimes(rng, 0.6, 0.002, 0.05), WarpRadians: sometimes(rng, 0.6, 0.003, 0.15),
-		PhaseSteps: sometimes(rng, 0.25, 0.01, 0.5), StepRadians: logBetween(rng, 0.1, 3),
+		PhaseSteps: sometimes(rng, 0.25, 0.01, 0.5), StepRadians: logBetween(rng, 0.1, 3), Smoothing: pick(rng, 0, 0, 0.6),
 	}
 }
 
@@ -160,6 +162,16 @@ func (s *site) scatter(paths int, riceDB float64) *wifi.Link {
 	return wifi.NewRoom(wifi.RoomConfig{Profile: profile, CarrierHz: s.carrierHz, LineOfSight: !math.IsInf(riceDB, -1)}, s.rng).Link(s.layout)
 }
 
+// stroll draws how many wavelengths the people in a room have gone by each slot: at an even pace, or in fits and starts.
+func (s *site) stroll(rng *rand.Rand) []float64 {
+	walked, pace := make([]float64, len(s.times)), 0.0
+	for i := 1; i < len(walked); i++ {
+		pace += 0.3 * (2.4*rng.NormFloat64() - pace)
+		walked[i] = walked[i-1] + s.peopleHz*(s.times[i]-s.times[i-1])*math.Exp(s.fitful*(pace+0.7*rng.NormFloat64()-1))
+	}
+	return walked
+}
+
 // sender draws one that starts anywhere in a room, and goes the given distances from there.
 func (s *site) sender(room *wifi.Link, filter []complex128, route []float64) sender {
 	rng := rand.New(rand.NewPCG(s.rng.Uint64(), 0))
@@ -174,6 +186,7 @@ func (s *site) sender(room *wifi.Link, filter []complex128, route []float64) sen
 		busy       = wander(rng, logBetween(rng, 0.3, 5)/s.times[len(s.times)-1])
 		steady     = pick(rng, 0, 0, 1.0)
 		suddenness = pick(rng, 2, 6.0)
+		walked     = s.stroll(rng)
 		passersBy  *wifi.Link
 		// The last response is kept, since most senders stand still.
 		response []complex128
@@ -189,7 +202,7 @@ func (s *site) sender(room *wifi.Link, filter []complex128, route []float64) sen
 			passersBy = s.scatter(4, math.Inf(-1))
 		}
 		if moving > 0 {
-			gone := wifi.Point(complex(s.peopleHz*s.wavelength()*seconds, 0))
+			gone := wifi.Point(complex(s.wavelength()*walked[slot], 0))
 			cmplxs.AddScaled(channel, complex(math.Sqrt(scattered*moving), 0), passersBy.Response(at, gone, 0))
 		}
 		if slot >= s.returnsAt {

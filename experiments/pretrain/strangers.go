@@ -87,7 +87,7 @@ func (d *drill) hardStranger(own *signature.Signature, slot int) *stranger {
 // twinWeight is high on a steady link, which can afford to be strict. On a rough one it follows how plausible
 // the likeness is: less so where the channel is uneven, has been seen to change, or differs between antennas.
 func (d *drill) twinWeight(own *signature.Signature, past devicePast, distance float64) float64 {
-	const onSteady, onRough, leastShare = 1.5, 0.2, 0.35
+	const onSteady, onRough, leastShare = 1, 0.2, 0.35
 	if past.roughness < 1 {
 		return onSteady
 	}
@@ -104,12 +104,14 @@ func (d *drill) likestCandidate(own *signature.Signature, slot int) *stranger {
 	size := float64(len(d.pool))
 	rank := math.Floor(logBetween(d.rng, 1, size+1))
 	likest, weight := d.pool[min(int(rank), len(d.pool))-1], math.Log(size+1)/(size*math.Log1p(1/rank))
+	// Every sender that comes by is such a stranger, while a twin is a rare chance.
+	const commonness = 8
 	switch {
 	case d.flat:
 	case d.space.Grid().IsArray(): // these worlds are few, and have no twins
-		weight *= 4
+		weight *= 2 * commonness
 	default:
-		weight *= 2
+		weight *= commonness
 	}
 	return &stranger{weight: weight, send: func(later int) csi.Frame {
 		// It turns back at the end of its slots.

@@ -33,6 +33,9 @@ type world struct {
 	flat, still bool
 }
 
+// wifiStrangers are enough for the likest to come near. Only those have anything to teach.
+const wifiStrangers = 120
+
 var worldStart = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func (w *world) frame(from sender, slot int) csi.Frame {
@@ -104,6 +107,17 @@ func drawTimes(rng *rand.Rand, slots int, interval float64) []float64 {
 		times[i] = times[i-1] + min(gap*interval, longestSilence)
 	}
 	return times
+}
+
+// blurTimes spreads the slots evenly, as in a capture that kept no times. An absence stays.
+func (w *world) blurTimes() {
+	gap, times := (w.times[w.enrolled-1]-w.times[0])/float64(w.enrolled-1), make([]float64, len(w.times))
+	for i := 1; i < len(times); i++ {
+		if times[i] = times[i-1] + gap; w.times[i]-w.times[i-1] >= absence {
+			times[i] += absence
+		}
+	}
+	w.times = times
 }
 
 // wander draws a smooth function of time, with unit variance and about the given frequency.

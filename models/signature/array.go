@@ -21,6 +21,8 @@ const (
 	// sectors is how many directions count as independent in each tap. Beams leak into each other,
 	// and a cluster of echoes is narrow, so it is fewer than there are beams.
 	sectors = 8
+	// With fewBeams, the mean delay is too noisy for the taps' powers to hold still.
+	fewBeams = 2
 )
 
 const (
@@ -38,8 +40,8 @@ const (
 type array struct {
 	band
 	taps, beams int
-	// toBand is a left factor, so it has the real parts above the imaginary ones.
-	toTaps, toBeams, toBand kernel.Matrix
+	// toBand and fromBand are left factors, so they have the real parts above the imaginary ones.
+	toTaps, toBeams, toBand, fromBand kernel.Matrix
 	// turns holds the turn of each part of the band at each point of the search.
 	turns []complex64
 }
@@ -54,9 +56,12 @@ func newArray(grid Grid) *array {
 	// However the antennas are laid out and numbered, a plane wave falls into few of these beams.
 	a.toBeams = factor(beams, beams, func(antenna, beam int) complex128 { return rootOfUnity(float64(antenna*beam), beams) })
 	a.toBand = kernel.Dense(make([]float32, 2*taps*taps), 2*taps, taps)
+	a.fromBand = kernel.Dense(make([]float32, 2*taps*taps), 2*taps, taps)
 	for i := range taps * taps {
 		v := rootOfUnity(float64(i/taps*(i%taps-early)), taps) / complex(math.Sqrt(float64(taps)), 0)
 		a.toBand.Data[i], a.toBand.Data[taps*taps+i] = float32(real(v)), float32(imag(v))
+		mirrored := i%taps*taps + i/taps
+		a.fromBand.Data[mirrored], a.fromBand.Data[taps*taps+mirrored] = float32(real(v)), -float32(imag(v))
 	}
 	for i := range searchPoints * taps {
 		a.turns = append(a.turns, complex64(rootOfUnity(searchDelay(float64(i/taps))*float64(i%taps), taps)))
@@ -103,15 +108,55 @@ func (a *array) reduce(dst *Signature, streams []complex64, work *scratch) bool 
 	}
 	paths, rows := byAntenna, count/beams*taps
 	kernel.Gemm(kernel.Complex(paths, rows, beams, beams), kernel.Complex(byTap, rows, beams, beams), a.toBeams)
-	a.level(dst, paths, work)
-
-	cells, parts := buffers.Resize(&dst.Cells, len(paths)), buffers.Resize(&work.second, 2*taps*beams)
-	for port := range count / beams {
-		kernel.Gemm(kernel.Complex(parts, 2*taps, beams, beams), a.toBand, kernel.Complex(row(paths, port, taps*beams), taps, beams, beams))
-		copy(row(cells, port, taps*beams), parts)
-		kernel.Blend(row(cells, port, taps*beams), 1, 1i, parts[taps*beams:])
+	if a.level(dst, paths, work); beams <= fewBeams {
+		a.levelBand(dst, streams)
 	}
+
+	a.transform(buffers.Resize(&dst.Cells, len(paths)), a.toBand, paths, &work.second)
 	return true
+}
+
+// transform multiplies each port by a left factor.
+func (a *array) transform(dst []complex64, by kernel.Matrix, src []complex64, work *[]complex64) {
+	for port, size := 0, a.taps*a.beams; port < len(src)/size; port++ {
+		multiply(row(dst, port, size), by, row(src, port, size), work)
+	}
+}
+
+// multiply sets dst to the product of a square left factor and src, which it may share memory with.
+func multiply(dst []complex64, by kernel.Matrix, src []complex64, work *[]complex64) {
+	parts, width := buffers.Resize(work, 2*len(src)), len(src)/by.Cols
+	kernel.Gemm(kernel.Complex(parts, by.Rows, width, width), by, kernel.Complex(src, by.Cols, width, width))
+	copy(dst, parts)
+	kernel.Blend(dst, 1, 1i, parts[len(src):])
+}
+
+// advance turns each tap of a step as that step turned the tap. Paths differ in Doppler, and over one
+// sounding's interval some turn too far for a straight line to follow. The first port stands for all.
+func (a *array) advance(step, newest Cells, work *scratch) {
+	size := a.taps * a.beams
+	both := buffers.Resize(&work.first, 2*size)
+	now, moved := both[:size], both[size:]
+	a.transform(now, a.fromBand, newest[:size], &work.second)
+	a.transform(moved, a.fromBand, step[:size], &work.second)
+	turns := buffers.Resize(&work.streams, a.taps)
+	for tap := range a.taps {
+		own := row(now, tap, a.beams)
+		turns[tap] = unit(complex(float32(energy(own)), 0) - kernel.ConjDot(row(moved, tap, a.beams), own))
+	}
+	// Across the band, that is a circular convolution.
+	response := turns
+	multiply(response, a.toBand, turns, &work.second)
+	var parts [2][2 * mostTaps]float32
+	for i, scale := 0, float32(1/math.Sqrt(float64(a.taps))); i < 2*a.taps; i++ {
+		v := response[(2*a.taps-i)%a.taps]
+		parts[0][i], parts[1][i] = scale*real(v), scale*imag(v)
+	}
+	circulant := kernel.Dense(buffers.Resize(&work.powers, 2*a.taps*a.taps), 2*a.taps, a.taps)
+	for i := range 2 * a.taps {
+		copy(row(circulant.Data, i, a.taps), parts[i/a.taps][a.taps-i%a.taps:])
+	}
+	a.transform(step, circulant, step, &work.second)
 }
 
 // level brings strong paths to about one magnitude and fades out weak ones. A path's strength is
@@ -167,13 +212,33 @@ func (a *array) describe(dst *Signature, paths []complex64, powers []float32) (n
 	profileLevels(levels[edges[0]:edges[1]], levels[edges[1]:edges[2]], byBeam, total)
 	profileLevels(levels[edges[2]:edges[3]], levels[edges[3]:edges[4]], byTap, total)
 
-	quietest, direct := slices.Min(byTap), a.strongestPath(paths, slices.Index(byTap, slices.Max(byTap)))
-	floor := quietest * float32(a.taps) / total
+	direct := a.strongestPath(paths, slices.Index(byTap, slices.Max(byTap)))
+	perTap := noiseIn(byTap, len(paths)/a.taps)
+	floor := min(perTap*float32(a.taps)/total, 1)
 	dst.Traits = Traits{
 		Directions: participation(byBeam), Delays: participation(byTap),
 		Scattered: max(1-direct/total-floor, 0) / max(1-floor, 1e-3), NoiseFloor: floor,
 	}
-	return quietest / float32(a.beams), total
+	return perTap / float32(a.beams), total
+}
+
+// levelBand replaces the taps' levels by those of as many parts of the band, which no timing changes.
+func (a *array) levelBand(dst *Signature, streams []complex64) {
+	var parts [mostTaps]float32
+	for i, v := range streams {
+		parts[i%len(a.tones)*a.taps/len(a.tones)] += power(v)
+	}
+	levels, edges := kernel.Floats(dst.Levels), a.levelEdges()
+	profileLevels(levels[edges[2]:edges[3]], levels[edges[3]:edges[4]], parts[:a.taps], 1)
+}
+
+// noiseIn estimates the noise in each of some sums of so many powers, and sorts them. It takes their
+// lower quartile, as the least is erratic with few antennas, and undoes its bias after Wilson and Hilferty.
+func noiseIn(sums []float32, terms int) float32 {
+	const quartile = 0.674
+	slices.Sort(sums)
+	root := float32(1 - 1/(9*float64(terms)) - quartile/(3*math.Sqrt(float64(terms))))
+	return sums[(len(sums)-1)/4] / (root * root * root)
 }
 
 // align gives each port the phase that suits it best, and all of them one delay. Delays wrap around,

@@ -29,14 +29,12 @@ const nearEchoes, farEchoes = 70e-9, 160e-9
 // levelFloor, of the mean power, keeps the noise in a deep fade from ruling the levels.
 const levelFloor = 0.1
 
-// A signature is also kept at so many timing offsets on either side, each of which turns the band's
-// edges by shiftStep radians more. A frame's mean delay swings that far when its first path fades.
+// A signature is also kept at timing offsets on either side, each of which turns the band's edges by
+// shiftStep radians more. They reach as far as a frame's mean delay swings when a strong path fades.
 const (
-	shiftsAside = 7
-	shifts      = 2*shiftsAside + 1
-	shiftStep   = 0.7
-	// spareOrders hold what a shift moves in from beyond the last cosine.
-	spareOrders = 4
+	delaySwing             = 60e-9
+	shiftStep              = 0.7
+	fewestAside, mostAside = 7, 24
 )
 
 // chains reduces frames whose every stream has a phase of its own, and every transmit antenna a
@@ -49,6 +47,8 @@ type chains struct {
 	streams, group int
 	// A stream is a sum of so many orders of cosine, of which the first width make cells.
 	orders, width int
+	// There are so many shifts, those aside being on each side of the frame's own timing.
+	shifts, aside int
 	bandOf        []uint8
 	// toCosines has orthonormal columns: the even ones symmetric about the band's centre, the odd ones
 	// opposite. toLevels is the same for real values. toShifts takes the sums to the whitened cells at each shift.
@@ -65,13 +65,17 @@ func newChains(grid Grid) *chains {
 		positions[i] = (c.offset(i) + 0.5) / span
 	}
 	weights := whitening(span*grid.SpacingHz, max(leastFloor, floorTones/float64(len(c.tones))))
+	c.aside = min(max(int(math.Pi*span*grid.SpacingHz*delaySwing/shiftStep), fewestAside), mostAside)
+	c.shifts = 2*c.aside + 1
+	// These hold what a shift moves in from beyond the last cosine.
+	spareOrders := (c.aside + 1) / 2
 	// Some of the tones' dimensions are left over, to measure the noise.
 	basis := cosineBasis(positions, min(len(weights)+spareOrders, mostOrders, (2*len(c.tones)+2)/3))
 	c.orders, c.width = len(basis), min(len(weights), len(basis))
 	c.bandOf = bandsOf(c.orders, span*grid.SpacingHz)
 	c.noiseGain = floats.Dot(weights[:c.width], weights[:c.width])
 	c.toCosines = factor(len(c.tones), c.orders, func(tone, order int) complex128 { return complex(basis[order][tone], 0) })
-	c.toShifts = shifting(basis, weights[:c.width], positions)
+	c.toShifts = c.shifting(basis, weights[:c.width], positions)
 
 	// This scale makes the distance between levels a mean square, in nepers.
 	scale := 0.5 / math.Sqrt(float64(c.streams*len(c.tones)))
@@ -104,15 +108,15 @@ func (c *chains) levelEdges() (edges [Bands + 1]int) {
 }
 
 // shifting tabulates what each cosine adds to each whitened cell, at each shift.
-func shifting(basis [][]float64, weights, positions []float64) kernel.Matrix {
+func (c *chains) shifting(basis [][]float64, weights, positions []float64) kernel.Matrix {
 	// A shift mixes only cosines of nearly the same order.
-	const mixed = 12
-	columns := shifts * len(weights)
+	mixed := 9 + c.aside/2
+	columns := c.shifts * len(weights)
 	table := make([]complex128, len(basis)*columns)
 	cosines, sines, product := make([]float64, len(positions)), make([]float64, len(positions)), make([]float64, len(positions))
-	for shift := range shifts {
+	for shift := range c.shifts {
 		for i, position := range positions {
-			sines[i], cosines[i] = math.Sincos(float64(shift-shiftsAside) * shiftStep * (2*position - 1))
+			sines[i], cosines[i] = math.Sincos(float64(shift-c.aside) * shiftStep * (2*position - 1))
 		}
 		for to, weight := range weights {
 			for from := max(to-mixed, 0); from < min(to+mixed+1, len(basis)); from++ {
@@ -175,7 +179,7 @@ func (c *chains) size() int { return c.streams * c.width }
 
 // shift returns a stream's cells at one of the timing offsets.
 func (c *chains) shift(frame *Signature, stream, shift int) []complex64 {
-	return row(frame.shifted, stream*shifts+shift, c.width)
+	return row(frame.shifted, stream*c.shifts+shift, c.width)
 }
 
 func (c *chains) reduce(dst *Signature, streams []complex64, work *scratch) bool {
@@ -189,13 +193,13 @@ func (c *chains) reduce(dst *Signature, streams []complex64, work *scratch) bool
 	if !c.smooth(streams, c.streams/c.group) {
 		return false
 	}
-	sums, shifted := buffers.Resize(&work.second, c.streams*c.orders), buffers.Resize(&dst.shifted, shifts*c.streams*c.width)
+	sums, shifted := buffers.Resize(&work.second, c.streams*c.orders), buffers.Resize(&dst.shifted, c.shifts*c.streams*c.width)
 	buffers.Resize(&dst.Cells, c.streams*c.width)
 	kernel.Gemm(kernel.Complex(sums, c.streams, c.orders, c.orders), kernel.Complex(streams, c.streams, tones, tones), c.toCosines)
-	kernel.Gemm(kernel.Complex(shifted, c.streams, shifts*c.width, shifts*c.width), kernel.Complex(sums, c.streams, c.orders, c.orders), c.toShifts)
+	kernel.Gemm(kernel.Complex(shifted, c.streams, c.shifts*c.width, c.shifts*c.width), kernel.Complex(sums, c.streams, c.orders, c.orders), c.toShifts)
 	dst.Noise = max(1-energy(sums), 0) / float64(max(tones-c.orders, 1)) * c.noiseGain
 	for stream := range c.streams {
-		copy(row(dst.Cells, stream, c.width), c.shift(dst, stream, shiftsAside))
+		copy(row(dst.Cells, stream, c.width), c.shift(dst, stream, c.aside))
 	}
 	c.measureShifts(dst)
 	dst.Traits = c.describe(sums, c.level(dst, streams, work))
@@ -211,7 +215,7 @@ func (c *chains) reduce(dst *Signature, streams []complex64, work *scratch) bool
 func (c *chains) measureShifts(frame *Signature) {
 	frame.norms = frame.norms[:0]
 	for first := 0; c.hasPhase && first < c.streams; first += c.group {
-		for shift := range shifts {
+		for shift := range c.shifts {
 			total := 1e-30
 			for stream := first; stream < min(first+c.group, c.streams); stream++ {
 				total += energy(c.shift(frame, stream, shift))
@@ -255,8 +259,8 @@ func (c *chains) align(dst Cells, frame *Signature, reference Cells, share float
 			offset = share * c.bestOffset(frame, reference, first, last)
 		}
 		// A parabola through the three nearest shifts gives the cells in between.
-		nearest := min(max(math.Round(offset), 1-shiftsAside), shiftsAside-1)
-		shift, x := int(nearest)+shiftsAside, float32(offset-nearest)
+		nearest := min(max(math.Round(offset), float64(1-c.aside)), float64(c.aside-1))
+		shift, x := int(nearest)+c.aside, float32(offset-nearest)
 		for stream := first; stream < last; stream++ {
 			cells := row(dst, stream, c.width)
 			copy(cells, c.shift(frame, stream, shift))
@@ -270,13 +274,17 @@ func (c *chains) align(dst Cells, frame *Signature, reference Cells, share float
 
 // bestOffset is the timing that suits the reference best, in shifts from the frame's own.
 func (c *chains) bestOffset(frame *Signature, reference Cells, first, last int) float64 {
-	var fit [shifts]float32
+	var all [2*mostAside + 1]float32
+	fit := all[:c.shifts]
 	for shift := range fit {
 		var product float64
 		for stream := first; stream < last; stream++ {
 			product += math.Sqrt(float64(power(kernel.ConjDot(c.shift(frame, stream, shift), row(reference, stream, c.width)))))
 		}
-		fit[shift] = float32(product / frame.norms[first/c.group*shifts+shift])
+		fit[shift] = float32(product / frame.norms[first/c.group*c.shifts+shift])
 	}
-	return peak(fit[:]) - shiftsAside
+	return peak(fit) - float64(c.aside)
 }
+
+// advance leaves the step as it is: each cosine holds many paths, and Wi-Fi's frames come close together.
+func (*chains) advance(_, _ Cells, _ *scratch) {}

@@ -59,6 +59,8 @@ type reducer interface {
 	// align sets dst, at any scale, to the frame's cells with the phases of the reference and a
 	// share of its timing.
 	align(dst Cells, frame *Signature, reference Cells, share float64)
+	// advance is [Space.Advance].
+	advance(step, newest Cells, work *scratch)
 }
 
 // A Space holds the signatures of frames that can be compared with each other. It never changes.
@@ -152,6 +154,13 @@ func (s *Space) Align(dst *Cells, frame *Signature, reference Cells) {
 }
 
 const followShare = 0.85
+
+// Advance turns the step that led to a sender's newest cells into the one that it is likely to take next.
+func (s *Space) Advance(step, newest Cells) {
+	work := scratches.Get().(*scratch)
+	defer scratches.Put(work)
+	s.reducer.advance(step, newest, work)
+}
 
 // normalise scales values of any finite size to unit energy, unless all are zero.
 func normalise(values []complex64) bool {

@@ -10,8 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/models/nn/kernel"
 	"github.com/phyauth/phyauth/models/signature"
 	"github.com/phyauth/phyauth/simulator/scenario"
+	"github.com/phyauth/phyauth/simulator/wifi"
 )
 
 func generate(t *testing.T, name string, settings scenario.Settings) scenario.Case {
@@ -174,4 +176,76 @@ func TestNothingMatchesBeyondAReferenceThatIsAllCommon(t *testing.T) {
 			t.Fatalf("mismatch %g", mismatch)
 		}
 	})
+}
+
+// paths returns a frame of single paths, each a complex gain at a delay in seconds. Antennas see each path from its own direction.
+func paths(layout csi.Layout, gains []complex128, delays []float64) *csi.Frame {
+	frame := &csi.Frame{Layout: layout, IQ: make([]complex64, layout.Values())}
+	for i := range frame.IQ {
+		antenna, tone := i/len(layout.Subcarriers), layout.Subcarriers[i%len(layout.Subcarriers)]
+		for path, gain := range gains {
+			frame.IQ[i] += complex64(gain * cmplx.Rect(1, float64(antenna*path)-2*math.Pi*delays[path]*float64(tone)*layout.SpacingHz))
+		}
+	}
+	return frame
+}
+
+func layoutOf(radio csi.Radio, antennas, tones int, spacingHz float64) csi.Layout {
+	layout := csi.Layout{Radio: radio, Tx: 1, Rx: antennas, SpacingHz: spacingHz}
+	for tone := range int32(tones) {
+		layout.Subcarriers = append(layout.Subcarriers, tone-int32(tones)/2)
+	}
+	return layout
+}
+
+func TestAWideChannelIsAlignedThoughItsMeanDelaySwings(t *testing.T) {
+	layout, delays := layoutOf(csi.WiFi, 1, 244, 300e3), []float64{0, 250e-9}
+	before, after := paths(layout, []complex128{1, 0.85}, delays), paths(layout, []complex128{0.85, 1}, delays)
+	if mismatch := signature.GridOf(before).Space().Mismatch(reduce(after), reduce(before).Cells, new(signature.Cells)); mismatch > 0.3 {
+		t.Errorf("the mismatch is %.2f", mismatch)
+	}
+}
+
+func TestAnAdvancedStepFollowsPathsThatTurnFast(t *testing.T) {
+	layout := layoutOf(csi.NR, 8, 104, 360e3)
+	var (
+		space    = signature.GridOf(paths(layout, nil, nil)).Space()
+		previous signature.Cells
+		expected signature.Cells
+	)
+	for i := range 6 {
+		turn := float64(i)
+		seen := reduce(paths(layout, []complex128{1, cmplx.Rect(1, 1.5*turn), cmplx.Rect(1, -turn)}, []float64{0, 130e-9, 290e-9}))
+		newest := slices.Clone(seen.Cells)
+		if i > 0 {
+			if mismatch := space.Mismatch(seen, expected, &newest); i > 1 && mismatch > 0.3 || i == 1 && mismatch < 0.5 {
+				t.Errorf("frame %d is %.2f from what was expected", i, mismatch)
+			}
+		} else {
+			previous = newest
+		}
+		step := slices.Clone(newest)
+		kernel.Blend(step, 1, -1, previous)
+		space.Advance(step, newest)
+		kernel.Blend(step, 1, 1, newest)
+		previous, expected = newest, step
+	}
+}
+
+func TestOneAntennasSoundingsHoldStillInNoise(t *testing.T) {
+	clean, rng := paths(layoutOf(csi.NR, 1, 104, 360e3), []complex128{1, 0.7i, -0.5}, []float64{0, 130e-9, 400e-9}), rand.New(rand.NewPCG(1, 2))
+	space, reference := signature.GridOf(clean).Space(), reduce(clean)
+	var floors []float32
+	for range 100 {
+		frame := clean.Clone()
+		wifi.AddNoise(&frame, -10, rng)
+		seen := reduce(&frame)
+		if distance := space.LevelDistance(seen.Levels, reference.Levels); distance > 0.1 {
+			t.Fatalf("the levels moved by %.2f", distance)
+		}
+		floors = append(floors, seen.Traits.NoiseFloor)
+	}
+	if slices.Max(floors) > 30*slices.Min(floors) {
+		t.Errorf("the noise is put at %g to %g", slices.Min(floors), slices.Max(floors))
+	}
 }

@@ -36,6 +36,15 @@ type cohortFeatures struct {
 	HasSpacing, Spacing float32
 }
 
+// margin is the log of a distance in levels that other senders are not expected to come within.
+func (f *cohortFeatures) margin() float32 {
+	const alone, widest, shortOfNearest = -6, -3, 0.5 // 0.4 dB and 2 dB
+	if f.Exists == 0 {
+		return alone
+	}
+	return min(f.Nearest-shortOfNearest, widest)
+}
+
 // newCohort keeps the senders that have a signal on the space's grid. The device's levels choose among too many.
 func newCohort(space *signature.Space, senders [][]csi.Frame, device signature.Cells) cohort {
 	var members []member

@@ -74,3 +74,29 @@ func TestAMemberNeedsASignalOnTheDevicesGrid(t *testing.T) {
 		t.Errorf("%d members are kept, want 1", members)
 	}
 }
+
+func TestTracksAreAlikeIfNoOtherSenderComesAsNear(t *testing.T) {
+	device, goal := tracktest.NewSender(1), tracktest.NewSender(2)
+	for name, try := range map[string]struct {
+		share  float64
+		cohort *tracktest.Sender
+		want   bool
+	}{
+		"very near, alone":             {0.02, nil, true},
+		"near, alone":                  {0.1, nil, false},
+		"near, and the cohort far":     {0.1, tracktest.NewSender(3), true},
+		"near, and the cohort as near": {0.1, device.Towards(tracktest.NewSender(3), 0.05), false},
+		"far, and the cohort further":  {0.5, tracktest.NewSender(3), false},
+	} {
+		var others [][]csi.Frame
+		if try.cohort != nil {
+			others = append(others, tracktest.Record(20, 0, try.cohort))
+		}
+		r := newRig(t)
+		r.SetProfile(track.Learn(space, r.scorer, tracktest.Record(20, 0, device), nil, tracktest.Epoch, others))
+		own := r.hear(5, device).Slot
+		if other := r.hearScoring(device.Towards(goal, try.share), nil).Slot; r.Alike(own, other) != try.want {
+			t.Errorf("%s: alike is %t", name, !try.want)
+		}
+	}
+}

@@ -39,13 +39,13 @@ func (f *Features) IsTypical() bool {
 }
 
 // An Outlook is what a channel's power to tell senders apart is judged by: how rich it looks, how steady
-// it is, how far it has changed, and how near the cohort comes.
+// it is, how far it has changed, how its frames score, and how near the cohort comes.
 type Outlook struct {
 	Frame frameFeatures
 	// Usual are the track's residuals, and Across and Noise their like.
-	Usual         totals
-	Across, Noise float32
-	Range         float32
+	Usual          totals
+	Across, Noise  float32
+	Range, Overlap float32
 }
 
 // Vector views the outlook as a network's input.
@@ -54,7 +54,7 @@ func (o *Outlook) Vector() []float32 { return numbers(o) }
 // Outlook is that of the track, as of a frame of its own. The track must have had a step.
 func (t *Track) Outlook(o *Observation) *Outlook {
 	usual := &t.Residuals.Mean
-	o.outlook = Outlook{o.common, usual.Totals, usual.Across[1], usual.Noise, logWithin(t.Range, leastEnergy, 1)}
+	o.outlook = Outlook{o.common, usual.Totals, usual.Across[1], usual.Noise, logWithin(t.Range, leastEnergy, 1), logWithin(t.Overlap, 1e-3, 1)}
 	return &o.outlook
 }
 

@@ -10,7 +10,7 @@ import (
 
 // A prediction is the newest signature plus a weighted sum of trends.
 const (
-	lastStep   = iota // from the signature before
+	lastStep   = iota // from the signature before, advanced
 	fromRecent        // from the mean of the last few
 	fromUsual         // from the mean of the last dozen
 	trendCount

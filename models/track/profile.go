@@ -112,12 +112,13 @@ func (p *Profile) Losses(frames []csi.Frame, end time.Time) (lost, weak float64)
 	return float64(len(frames)-continued) / total, float64(len(frames)-continued-telling) / total
 }
 
-// abreast counts a track and the established ones that are taking turns with it.
+// abreast counts a track and the established ones that are taking turns with it. Tracks that hardly
+// hold their own frames are pieces of one.
 func (r *Tracker) abreast(own *Track) int {
-	const window, apart = 32, 6
+	const window, apart, mostOverlap = 32, 6, 0.3
 	count := 1
 	for _, t := range r.Live(own.Last()) {
-		if t != own && t.Established() && t.RanBeside(own) && r.clock-t.Heard < window &&
+		if t != own && t.Established() && max(t.Overlap, own.Overlap) < mostOverlap && t.RanBeside(own) && r.clock-t.Heard < window &&
 			float64(r.profile.space.LevelDistance(t.levels.newest, own.levels.newest)) > apart*own.LevelResidual() {
 			count++
 		}

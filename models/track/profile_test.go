@@ -91,12 +91,12 @@ func TestATemplateOfARiskyChannelMatchesNothing(t *testing.T) {
 	}
 }
 
-func TestATemplatePaysForItsTracksOverlap(t *testing.T) {
-	for score, pays := range map[float64]bool{tracktest.Sure: false, tracktest.Threshold + 0.8: true} {
+func TestATemplateOfANearlyWeakChannelAsksForMore(t *testing.T) {
+	for risk, want := range map[float64]bool{-5: true, -0.1: false} {
 		scorer, device := tracktest.NewScorer(), tracktest.NewSender(1)
-		scorer.Track, scorer.Template = score, tracktest.Threshold+0.1
-		if p := learn(scorer, tracktest.Record(20, 0, device)); knows(p, device) == pays {
-			t.Errorf("after scores of %g, %d templates know the device: %t", score, p.Templates(), pays)
+		scorer.Weakness, scorer.Template = risk, tracktest.Threshold+1
+		if got := knows(learn(scorer, tracktest.Record(20, 0, device)), device); got != want {
+			t.Errorf("at a risk of %g the profile knows the device: %t", risk, got)
 		}
 	}
 }
@@ -156,6 +156,22 @@ func TestModesAreTheTracksThatRunSideBySide(t *testing.T) {
 	} {
 		if p := learn(tracktest.NewScorer(), try.frames); p.Modes() != try.modes || math.Abs(p.Switching(0)-try.switching) > 0.02 {
 			t.Errorf("%s: %d modes and switching of %.2f, want %d and %.2f", name, p.Modes(), p.Switching(0), try.modes, try.switching)
+		}
+	}
+}
+
+// lenient lets tracks go on whose frames hardly fit.
+type lenient struct{ *tracktest.Scorer }
+
+func (lenient) Threshold() float64 { return 0 }
+
+func TestTracksThatHardlyHoldTheirFramesAreNoModes(t *testing.T) {
+	frames := tracktest.Record(300, 0, tracktest.NewSender(1), tracktest.NewSender(2))
+	for score, want := range map[float64]int{tracktest.Sure: 2, 1.5: 1} {
+		scorer := lenient{tracktest.NewScorer()}
+		scorer.Track = score
+		if p := track.Learn(space, scorer, frames, nil, tracktest.Epoch, nil); p.Modes() != want || p.Switching(0) < 0.9 {
+			t.Errorf("scores of %g give %d modes and switching of %.2f, want %d modes", score, p.Modes(), p.Switching(0), want)
 		}
 	}
 }

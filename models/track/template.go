@@ -69,7 +69,7 @@ func (p *Profile) Match(o *Observation, step Step) (surplus float64, ok bool) {
 		c.meet(nil, &o.Comparisons[i], nil)
 	}
 	c.Score = p.scorer.Score(&c.Features)
-	return c.Score - t.overlapCost() - p.scorer.Threshold(), true
+	return c.Score - t.riskCost() - p.scorer.Threshold(), true
 }
 
 // Matches is the share of the frames that the templates know at first sight.

@@ -33,8 +33,10 @@ type history struct {
 	Residuals residualModel
 	// Range is the furthest that its levels have lately been from home.
 	Range float64
-	// Overlap is the share of its frames that score near the threshold, where strangers' do too. Risk is the mean of [Scorer.Risk].
+	// Overlap is the share of its frames that score as strangers' may. Risk is the mean of [Scorer.Risk].
 	Overlap, Risk float64
+	// Margin is the cohort's, at its newest frame.
+	Margin float32
 	// Firm says whether its newest frame continued its identity.
 	Firm bool
 	// ForkedFrom is the track that it took its trends from, if any.
@@ -52,7 +54,7 @@ const (
 	homeRate    = 0.002
 	rangeMemory = 0.999
 	riskRate    = 0.1
-	overlapRate = 0.02
+	overlapRate = 0.05
 	// A gap is a pause if it is e² times the typical one.
 	logPause = 2
 )
@@ -121,11 +123,8 @@ func (t *Track) extend(o *Observation, c *Comparison, scorer Scorer) {
 	t.Steps++
 	if o.at >= t.Last() { // a frame out of order is too late to teach anything
 		t.learn(o, c)
+		t.Overlap += max(overlapRate, 1/float64(t.Residuals.Count)) * (1/(1+math.Exp(c.Score-1)) - t.Overlap)
 		t.Risk += max(riskRate, 1/float64(t.Residuals.Count)) * (scorer.Risk(t.Outlook(o)) - t.Risk)
-		// By the meaning of a likelihood ratio, this is how common strangers are where the frame lies.
-		if c.Score > doubtScore {
-			t.Overlap += overlapRate * (math.Exp(min(scorer.Threshold()-c.Score, 0)) - t.Overlap)
-		}
 	}
 	t.timing.learn(o.at, float64(t.Steps))
 }
@@ -136,6 +135,7 @@ func (t *Track) learn(o *Observation, c *Comparison) {
 
 	o.space.Align(&o.aligned, &o.Signature, t.cells.predict(&o.cells[prediction], stride))
 	t.cells.learn(o.aligned, stride)
+	o.space.Advance(t.cells.trends[lastStep], t.cells.newest)
 	t.levels.learn(append(o.aligned[:0], o.Levels...), stride)
 
 	rate := float32(max(homeRate, 1/(steps+1)))

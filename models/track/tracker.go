@@ -21,10 +21,10 @@ const (
 	lookBack = 4
 	// Neither of these bears on an identity. A frame is in doubt if it scores over doubtScore. One
 	// that does not is taken for a jump, which no trend outlasts, if it is over jumpSurprise.
-	doubtScore   = -2
+	doubtScore   = -3
 	jumpSurprise = 3
-	// Past this overlap the odds that the test asks for rise with its square. Past twice as much, the channel is weak.
-	overlapBorne = 0.1
+	// A channel is nearly weak from a quarter of the risk that makes it weak.
+	nearlyWeak = 2 * math.Ln2
 )
 
 // A Tracker shares out one name's frames among its tracks. It is not safe for concurrent use.
@@ -120,11 +120,11 @@ func (o *Observation) closest(except *Comparison) (closest *Comparison) {
 // Statistic is what the test sets against the threshold: a score, shared among the tries that a stranger has had at the track.
 func (r *Tracker) Statistic(c *Comparison) float64 {
 	t := r.tracks[c.Slot]
-	tries := max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0)
-	return c.Score - math.Log1p(float64(tries)) - t.overlapCost()
+	return c.Score - math.Log1p(float64(max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0))) - t.riskCost()
 }
 
-func (h *history) overlapCost() float64 { return 2 * math.Log(max(h.Overlap/overlapBorne, 1)) }
+// riskCost holds down the rate at which strangers pass on a channel that is nearly weak.
+func (h *history) riskCost() float64 { return min(max(h.Risk+nearlyWeak, 0), nearlyWeak) }
 
 func (r *Tracker) surplus(c *Comparison) float64 {
 	return r.Statistic(c) - r.profile.scorer.Threshold()
@@ -151,7 +151,7 @@ func (r *Tracker) Update(o *Observation) Step {
 	if t.Frames == 0 {
 		t.Began = r.clock
 	}
-	t.Frames, t.Heard, t.Firm, t.tries = t.Frames+1, r.clock, continued, 0
+	t.Frames, t.Heard, t.Firm, t.Margin, t.tries = t.Frames+1, r.clock, continued, o.common.Cohort.margin(), 0
 	return step
 }
 
@@ -191,7 +191,20 @@ func (r *Tracker) tryToContinue(o *Observation) (step Step, continued bool) {
 		}
 		clear(other.identities[:])
 	}
+	r.endDuplicates(o, closest)
 	return step, true
+}
+
+// endDuplicates ends the tracks that foresaw a frame as well as its own did, and have had none for a while.
+// Such a track is a piece of the same sender's, and as a rival it would lower every score from now on.
+func (r *Tracker) endDuplicates(o *Observation, own *Comparison) {
+	const asWell = 1 // in the sum of two logs
+	for i := range o.Comparisons {
+		c := &o.Comparisons[i]
+		if other := r.tracks[c.Slot]; c != own && r.clock-other.Heard > 2*lookBack && c.distance()-own.distance() < asWell {
+			clear(other.identities[:])
+		}
+	}
 }
 
 // branch gives a new track and identity to a frame that continues none. The closest track lends what one
@@ -206,7 +219,7 @@ func (r *Tracker) branch(o *Observation) Step {
 			step.Continuity = Doubted
 		}
 		parent := r.tracks[closest.Slot]
-		near := step.Continuity == Doubted || closest.Features.Track.HasHistory > 0 && closest.Features.Surprise() < jumpSurprise
+		near := step.Continuity == Doubted || !closest.isJump()
 		// A run of doubtful frames keeps its last two, which is enough to part two senders that take turns.
 		step.Slot = slices.IndexFunc(r.tracks, func(t *Track) bool { return near && !parent.Firm && !t.Firm && t.Continues(parent.ForkedFrom) })
 		if step.Slot < 0 {
@@ -215,6 +228,15 @@ func (r *Tracker) branch(o *Observation) Step {
 		r.tracks[step.Slot].fork(parent, o, closest, near, r.profile.scorer)
 	}
 	return step
+}
+
+// isJump goes by the track's history. One that has none yet must learn it from a frame that is related at all.
+func (c *Comparison) isJump() bool {
+	const unrelated = 0.7
+	if c.Features.Track.HasHistory == 0 {
+		return c.Mismatch > unrelated
+	}
+	return c.Features.Surprise() >= jumpSurprise
 }
 
 // freeSlot finds an ended track, or room for another, or else the track that matters least.
@@ -247,9 +269,13 @@ func (t *Track) live(at float64) bool { return t.Identity() != 0 && at-t.Last() 
 // Track returns the track in a slot that a step has named.
 func (r *Tracker) Track(slot int) *Track { return r.tracks[slot] }
 
-// Weak reports whether the track's channel cannot tell senders apart: strangers would pass the test, or its own frames do not.
-func (r *Tracker) Weak(t *Track) bool {
-	return t.Risk > 0 || t.Overlap > 2*overlapBorne
+// Weak reports whether the track's channel cannot tell senders apart: strangers would pass the test.
+func (r *Tracker) Weak(t *Track) bool { return t.Risk > 0 }
+
+// Alike reports whether the tracks in two slots differ by less than senders do, as one sender's do across a step in gain.
+func (r *Tracker) Alike(slot, other int) bool {
+	a, b := r.tracks[slot], r.tracks[other]
+	return float64(r.profile.space.LevelDistance(a.levels.newest, b.levels.newest)) < expOf(min(a.Margin, b.Margin))
 }
 
 // Live yields the slot of each track that a frame at this time could continue, and the track.

@@ -68,11 +68,59 @@ func TestASenderOnItsOwnTrackMakesNoTries(t *testing.T) {
 	own := r.hear(10, device).Slot
 	other := r.hearScoring(twin, nil).Slot
 	r.hearScoring(device, scores{own: tracktest.Sure})
-	for range 10 {
+	for range 6 {
 		r.hearScoring(twin, scores{own: tracktest.Unlike, other: tracktest.Sure})
 	}
 	if penalty := r.penalty(device, own); penalty != 0 {
 		t.Errorf("the device's next frame loses %g", penalty)
+	}
+}
+
+func TestASilentTrackEndsIfAnotherHasTakenItsChannel(t *testing.T) {
+	for share, want := range map[float64]int{0: 1, 0.06: 2} {
+		r, device := newRig(t), tracktest.NewSender(1)
+		own := r.hear(20, device).Slot
+		r.hearScoring(device.Towards(tracktest.NewSender(2), share), nil)
+		for i := range 20 {
+			if r.hearScoring(device, scores{own: tracktest.Sure}); i < 8 && r.live() != 2 {
+				t.Fatalf("the other track ended after %d frames", i+1)
+			}
+		}
+		if r.live() != want {
+			t.Errorf("a track %g of the way to another sender leaves %d, want %d", share, r.live(), want)
+		}
+	}
+}
+
+func TestATrackWithoutHistoryLearnsFromAnyRelatedFrame(t *testing.T) {
+	for share, learns := range map[float64]bool{0.3: true, 1: false} {
+		r, device := newRig(t), tracktest.NewSender(1)
+		r.hear(1, device)
+		step := r.hearScoring(device.Towards(tracktest.NewSender(2), share), nil)
+		if r.want(step, track.Began); r.Track(step.Slot).Residuals.Count > 0 != learns {
+			t.Errorf("a frame %g of the way to another sender: learned is %t", share, !learns)
+		}
+	}
+}
+
+func TestANearlyWeakChannelRaisesTheBar(t *testing.T) {
+	for risk, want := range map[float64]float64{-5: 0, -1: math.Log(4) - 1, 5: math.Log(4)} {
+		r, device := newRig(t), tracktest.NewSender(1)
+		r.scorer.Weakness = risk
+		if got := r.penalty(device, r.hear(10, device).Slot); math.Abs(got-want) > 1e-9 {
+			t.Errorf("a risk of %g costs %g, want %g", risk, got, want)
+		}
+	}
+}
+
+func TestTheOutlookKnowsHowATracksFramesScore(t *testing.T) {
+	for score, want := range map[float64]float64{tracktest.Sure: 0, tracktest.Threshold: 0.018} {
+		r, device := newRig(t), tracktest.NewSender(1)
+		r.scorer.Track = score
+		own := r.Track(r.hear(20, device).Slot)
+		if got := math.Exp(float64(own.Outlook(r.compare(device)).Overlap)); math.Abs(got-want) > 0.002 {
+			t.Errorf("scores of %g give an overlap of %g, want %g", score, got, want)
+		}
 	}
 }
 
@@ -102,32 +150,6 @@ func TestNoLookingBackOnceTheTrackHasBeenHeardAgain(t *testing.T) {
 	r.hearScoring(device, scores{own: tracktest.Sure})
 	if r.hearScoring(twin, scores{other: tracktest.Sure}); looksBack() {
 		t.Error("a track that runs beside the device is its successor")
-	}
-}
-
-func TestATrackThatKeepsScoringNearTheThresholdBreaks(t *testing.T) {
-	for score, breaks := range map[float64]bool{tracktest.Threshold + 0.5: true, tracktest.Threshold + 3: false} {
-		r, device := newRig(t), tracktest.NewSender(1)
-		r.scorer.Track = score
-		identity := r.Track(r.hear(1, device).Slot).Identity()
-		if last := r.Track(r.hear(200, device).Slot); last.Continues(identity) == breaks {
-			t.Errorf("200 scores of %g leave an overlap of %.2f and the identity %d", score, last.Overlap, last.Identity())
-		}
-	}
-}
-
-func TestAChannelIsWeakIfItsOwnFramesAreInDoubt(t *testing.T) {
-	for score, weak := range map[float64]bool{tracktest.Sure: false, tracktest.Doubtful: true, tracktest.Unlike: false} {
-		r, device, goal := newRig(t), tracktest.NewSender(1), tracktest.NewSender(2)
-		var step track.Step
-		for i := range 60 {
-			if step = r.hear(1, device.Towards(goal, float64(i)/100)); i == 10 {
-				r.scorer.Track = score
-			}
-		}
-		if last := r.Track(step.Slot); r.Weak(last) != weak {
-			t.Errorf("scores of %g leave an overlap of %.2f, want weak %t", score, last.Overlap, weak)
-		}
 	}
 }
 

@@ -114,7 +114,7 @@ func TestAccuracyOnSimulatedChannels(t *testing.T) {
 		{"wifi-walking", scenario.Settings{"duration": "5", "los": "true", "distance": "0.5"}, bounds{unbounded, 0.02, 0.95}},
 		{"wifi-walking", scenario.Settings{"duration": "5", "amplitude": "true", "speed": "0.3"}, bounds{unbounded, 0.02, 0.95}},
 		{"wifi-rest-then-walk", scenario.Settings{"duration": "5"}, bounds{unbounded, 0.02, 0.95}},
-		{"wifi-return", scenario.Settings{"duration": "2"}, bounds{0.6, 0.02, 0.9}},
+		{"wifi-return", scenario.Settings{"duration": "2", "drift": "24h"}, bounds{0.6, 0.02, 0.9}},
 		{"wifi-shapes", scenario.Settings{"duration": "2"}, bounds{0.05, 0.02, 0.9}},
 		{"wifi-shapes-slow", scenario.Settings{"enrolment": "30", "duration": "10"}, bounds{0.7, 0.03, 0.9}},
 		{"nr-crowd", scenario.Settings{"duration": "1"}, bounds{0.05, 0.02, 0.85}},

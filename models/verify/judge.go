@@ -43,6 +43,8 @@ type judgement struct {
 	held   *belief
 	// doubted is set if the frame may have been a trusted track's next, and alike if it is too near one to show a second sender.
 	doubted, alike bool
+	// variant is set if its channel is a trusted track's but for less than senders differ by.
+	variant bool
 	// nearest is the least mismatch to a trusted track or to a template.
 	nearest float64
 	// short is set if its transmission, or one just before, lacks evidence over all its receivers.
@@ -77,6 +79,7 @@ func (l *link) judge(frame *csi.Frame, at float64, given circumstances) (Verdict
 		j.weigh(parent)
 	}
 	j.doubted = j.short || j.inDoubt()
+	j.variant = !j.held.trust.trusted() && j.isVariant()
 
 	verdict := j.decide()
 	j.watchForIntruder()
@@ -126,7 +129,7 @@ func (j *judgement) serveProbation() {
 
 func (j *judgement) decideUntrusted() Verdict {
 	onAir, trustedAt := j.trustedOnAir(j.at)
-	intruding := onAir > 0 && j.intrusion.shown() && !j.doubted
+	intruding := onAir > 0 && j.intrusion.shown() && !j.doubted && !j.variant
 	// A track that has only followed the device's may be the device, after a jump.
 	if intruding && j.besideTrusted() {
 		j.held.trust.on(ranBeside)
@@ -141,12 +144,10 @@ func (j *judgement) decideUntrusted() Verdict {
 		return j.refused(Ambiguous)
 	}
 	// While all the device's modes are on the air, a match to the profile is somebody standing where it stood.
-	if onAir < j.learned.Modes() {
-		if surplus := j.attemptProfile(); surplus >= 0 {
-			j.held.trust.on(matched)
-			j.held.since = j.at
-			return accepted(ProfileMatch, ByProfile, surplus)
-		}
+	if surplus := j.attemptProfile(); surplus >= 0 && onAir < j.learned.Modes() {
+		j.held.trust.on(matched)
+		j.held.since = j.at
+		return accepted(ProfileMatch, ByProfile, surplus)
 	}
 	switch {
 	case j.tracker.Weak(j.sender):
@@ -172,6 +173,12 @@ func (j *judgement) inDoubt() bool {
 	return false
 }
 
+func (j *judgement) isVariant() bool {
+	return slices.ContainsFunc(j.seen.Comparisons, func(c track.Comparison) bool {
+		return j.beliefs[c.Slot].trust.trusted() && j.tracker.Alike(c.Slot, j.step.Slot)
+	})
+}
+
 func (j *judgement) besideTrusted() bool {
 	for slot, t := range j.tracker.Live(j.at) {
 		if j.beliefs[slot].trust.trusted() && t.RanBeside(j.sender) {
@@ -191,9 +198,10 @@ func (j *judgement) matchProfile() float64 {
 }
 
 // attemptProfile shares the credit among the recent attempts, so that trying often gains an impostor nothing.
+// A track's n-th try gets one part in n squared, so all its tries together get little more than its first.
 func (j *judgement) attemptProfile() float64 {
 	j.attempts, j.attemptedAt = j.attempts*math.Exp(-max(j.at-j.attemptedAt, 0)/attemptMemory), j.at
-	surplus := j.matchProfile() - math.Log1p(j.attempts+j.held.mismatches)
+	surplus := j.matchProfile() - math.Log1p(j.attempts) - 2*math.Log1p(j.held.mismatches)
 	switch {
 	case surplus >= 0:
 	case j.step.Continuity == track.Began:
@@ -226,7 +234,7 @@ func (j *judgement) decideByPlace(deviceGone bool) Verdict {
 func (j *judgement) watchForIntruder() {
 	intruder := j.intruder
 	if j.intruder = -1; !j.held.trust.trusted() {
-		if j.intruder = intruder; !j.doubted && !j.alike {
+		if j.intruder = intruder; !j.doubted && !j.alike && !j.variant {
 			j.intruder = j.step.Slot
 		}
 		return

@@ -38,7 +38,7 @@ func TestDoubtEndsWhenTheDevicesTrackIsHeardAgainOrGoesOffTheAir(t *testing.T) {
 
 func TestAChannelThatTurnsWeakLosesItsTrust(t *testing.T) {
 	s := newScript(t).withoutProfile()
-	s.scorer.Weakness = 20
+	s.scorer.Weakness = 30
 	wantReason(t, verify.WeakChannel, s.send(3, s.device)...)
 	s.scorer.Weakness = -200
 	wantReason(t, verify.TrackLost, s.send(3, s.device)...)
@@ -46,7 +46,7 @@ func TestAChannelThatTurnsWeakLosesItsTrust(t *testing.T) {
 
 func TestNoAnchorMakesAWeakChannelAcceptable(t *testing.T) {
 	s := newScript(t).withoutProfile()
-	s.scorer.Weakness = 20
+	s.scorer.Weakness = 30
 	for range 5 {
 		verdict := s.one(s.device)
 		wantReason(t, verify.WeakChannel, verdict)
@@ -161,13 +161,27 @@ func TestFailedAttemptsAtTheProfileRaiseTheBarForAWhile(t *testing.T) {
 }
 
 func TestEachFrameOfATrackIsATryAtTheProfile(t *testing.T) {
-	for frames, want := range map[int]verify.Reason{3: verify.ProfileMatch, 30: verify.TrackLost} {
+	for frames, want := range map[int]verify.Reason{1: verify.ProfileMatch, 3: verify.TrackLost} {
 		s := newScript(t).afterSilence().withoutProfile()
 		s.scorer.Reach = math.Inf(1)
 		s.send(frames, s.stranger)
 		s.scorer.Template = narrowMatch
 		wantReason(t, want, s.one(s.stranger))
 	}
+}
+
+func TestFramesWhileTheDeviceIsOnTheAirAreTriesAtTheProfileToo(t *testing.T) {
+	s := newScript(t).withoutProfile()
+	s.send(10, s.device)
+	s.send(20, s.stranger)
+	s.at++
+	s.scorer.Override = func(f *track.Features, score float64) float64 {
+		if f.Track.IsTemplate > 0 {
+			return narrowMatch
+		}
+		return score
+	}
+	wantNoneAccepted(t, s.one(s.stranger))
 }
 
 func TestABreakDoesNotClearASendersTriesAtTheProfile(t *testing.T) {

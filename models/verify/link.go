@@ -209,12 +209,12 @@ func (l *link) prove(proven int) (anyOusted bool) {
 }
 
 // siblings has a bit for each slot that a proof leaves alone: its own, the track that its frame was in
-// doubt on, and one for each further mode of the device, those proved last first.
+// doubt on, its reaffirmed variants, and one for each further mode of the device, those proved last first.
 func (l *link) siblings(proven int) (slots uint16) {
 	own := l.tracker.Track(proven)
 	var modes []int
 	for slot, t := range l.tracker.Live(own.Last()) {
-		if slot == proven || t.Continues(l.beliefs[proven].doubtedOn) {
+		if slot == proven || t.Continues(l.beliefs[proven].doubtedOn) || l.beliefs[slot].trust == reaffirmed && l.tracker.Alike(slot, proven) {
 			slots |= 1 << slot
 		} else if l.beliefs[slot].trust.trusted() && t.OnAir(own.Last()) {
 			modes = append(modes, slot)

@@ -26,7 +26,7 @@ func TestALateAnchorDoesNotReachAcrossABreak(t *testing.T) {
 func TestALateAnchorDoesNotReachAcrossAWeakSpell(t *testing.T) {
 	s := newScript(t).withoutProfile()
 	proof := s.one(s.device)
-	s.scorer.Weakness = 20
+	s.scorer.Weakness = 30
 	s.one(s.device)
 	s.scorer.Weakness = -200
 	s.send(3, s.device)
@@ -136,4 +136,49 @@ func TestATrustedLinkOutlastsAFloodOfStrangeOnes(t *testing.T) {
 		heardAt(strconv.Itoa(receiver), s.stranger)
 	}
 	wantReason(t, verify.TrackContinues, heardAt("hall", s.device))
+}
+
+// variant returns a sender that differs from the device by less than senders do, and is on a track of its own.
+func (s *script) variant() *tracktest.Sender {
+	s.scorer.Override = func(f *track.Features, score float64) float64 {
+		if f.Rival.CellLead > 0 || f.Surprise() > 0.7 && f.Track.Youth < 0.05 {
+			return tracktest.Unlike
+		}
+		return score
+	}
+	return s.device.Towards(s.stranger, 0.035)
+}
+
+func TestTheDevicesVariantsStopOustingEachOther(t *testing.T) {
+	for name, alike := range map[string]bool{"a variant": true, "a sender elsewhere": false} {
+		t.Run(name, func(t *testing.T) {
+			s := newScript(t).withoutProfile()
+			other, missed := s.variant(), 0
+			if !alike {
+				other = s.stranger
+			}
+			for i := range 60 {
+				if verdict := s.one([]*tracktest.Sender{s.device, other}[i%2]); verdict.Decision() != verify.Accept {
+					s.anchor(verdict)
+					missed++
+				}
+			}
+			if missed == 0 || missed <= 8 != alike {
+				t.Errorf("%d of 60 frames were missed", missed)
+			}
+		})
+	}
+}
+
+func TestAVariantOfTheDeviceIsNeverRejected(t *testing.T) {
+	s := newScript(t).withoutProfile()
+	variant := s.variant()
+	s.send(100, s.device, variant)
+	if s.suspectsIntruder() {
+		t.Error("it was taken for a second sender")
+	}
+	s.showIntruder(s.stranger)
+	if verdict := s.one(variant); verdict.Decision() != verify.Undecided {
+		t.Errorf("beside a second sender it got %+v", verdict)
+	}
 }
