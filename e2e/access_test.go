@@ -19,8 +19,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/capturetest"
 	"github.com/phyauth/phyauth/internal/pki"
 	"github.com/phyauth/phyauth/internal/pki/pkitest"
 )

@@ -21,9 +21,8 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/storetest"
 )
 
 const (
@@ -50,7 +49,7 @@ func TestLegalInputKeepsTheServerWithinItsBound(t *testing.T) {
 	b := &bounded{user: u, pid: running.command.Process.Pid, client: phyauthtest.Dial(t, running.address)}
 	b.auth = phyauthv1.NewAuthServiceClient(b.client.Conn())
 	enrolSender(t, b.client, "bob", drawRoom(t))
-	storetest.Clone(t, store.Location{Dir: u.path("data")}, "bob", clones)
+	storetest.Clone(t, storetest.Location{Dir: u.path("data")}, "bob", clones)
 	b.writeMillionSenders(t)
 
 	loads := map[string]func(*testing.T){

@@ -14,8 +14,8 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
+	"github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 )
 

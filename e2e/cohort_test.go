@@ -9,10 +9,10 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/capture"
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/npz"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
+	"github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/npz"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 )
 

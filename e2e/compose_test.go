@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/phyauth/phyauth/internal/pki"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/storetest"
 )
 
 // composeService is a service as `docker-compose config` prints it.

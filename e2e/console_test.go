@@ -14,9 +14,8 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
@@ -111,7 +110,7 @@ func TestTheConsoleShowsARivalComeAndGo(t *testing.T) {
 	served := u.serve("--dev", "--data", "data")
 	r := newRoom(t, served.address)
 	r.send(scenario.Legit)
-	storetest.Exec(t, store.Location{Dir: u.path("data")}, `BEGIN; UPDATE counters SET revision = revision + 1;
+	storetest.Exec(t, storetest.Location{Dir: u.path("data")}, `BEGIN; UPDATE counters SET revision = revision + 1;
 		WITH RECURSIVE numbers (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM numbers WHERE i < 9999)
 		INSERT INTO devices (id, name, radio, revision, create_time) SELECT 1000000 + i, 'meter-' || i, radio, counters.revision, create_time FROM numbers, devices, counters;
 		COMMIT`)

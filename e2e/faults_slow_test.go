@@ -22,16 +22,15 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/storetest"
 )
 
 func TestNothingAcknowledgedIsLostToSIGKILL(t *testing.T) {
 	room := drawRoom(t)
 	// Large enough to be written in several turns, and never trained.
 	large := slices.Repeat(room.Enroll, 120)
-	storetest.Each(t, func(t *testing.T, location store.Location) {
+	storetest.Each(t, func(t *testing.T, location storetest.Location) {
 		t.Parallel()
 		kills, random := 50, rand.New(rand.NewPCG(1, 1))
 		if location.URL != "" {
@@ -101,6 +100,8 @@ func TestNothingAcknowledgedIsLostToSIGKILL(t *testing.T) {
 				t.Errorf("the job of %s was acknowledged, and has made no model", name)
 			}
 		}
+		_, err := client.Enroll(t.Context(), phyauth.Enrolment{Device: "last", Frames: large})
+		wantNoError(t, err)
 		wantWholeFrames(t, u, location)
 		rescued, halfSent := storetest.Count(t, location, "jobs WHERE attempts > 1"), storetest.Count(t, location, "uploads WHERE device IS NULL")
 		t.Logf("%d kills: %d enrolments acknowledged, %d cut off in mid-write, %d jobs rescued", kills, len(enrolled)+len(enrolledLarge), halfSent, rescued)
@@ -110,18 +111,15 @@ func TestNothingAcknowledgedIsLostToSIGKILL(t *testing.T) {
 	})
 }
 
-// wantWholeFrames reads a backup, to see that every device has the frames that it counts.
-func wantWholeFrames(t *testing.T, u *user, location store.Location) {
+// wantWholeFrames reads a backup, to see that each device has as many bytes of frames as the one of
+// its size, first or last, that no kill came near.
+func wantWholeFrames(t *testing.T, u *user, location storetest.Location) {
 	u.run("phyauth", "backup", "copy", "--data", location.Dir, "--database", location.URL)
-	copied, err := store.Open(t.Context(), store.Location{Dir: u.path("copy")})
-	wantNoError(t, err)
-	defer copied.Close()
-	devices, err := copied.Devices(t.Context(), "", 10_000)
-	wantNoError(t, err)
-	for _, device := range devices {
-		if frames := len(storetest.Enrolment(t, copied, device.Key).Frames); frames != int(device.Frames) {
-			t.Errorf("%s has %d of its %d frames", device.Id, frames, device.Frames)
-		}
+	sizes := storetest.Count(t, storetest.Location{Dir: u.path("copy")}, `(
+		SELECT DISTINCT d.frames, SUM(LENGTH(f.data)) FROM devices d
+		LEFT JOIN uploads u ON u.device = d.id LEFT JOIN enrolled_frames f ON f.upload = u.id GROUP BY d.id)`)
+	if sizes != 2 {
+		t.Errorf("two enrolments were stored in %d sizes", sizes)
 	}
 }
 
@@ -159,7 +157,7 @@ func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 }
 
 func TestACorruptModelGivesNoVerdictUntilItIsTrainedAgain(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, location store.Location) {
+	storetest.Each(t, func(t *testing.T, location storetest.Location) {
 		u, room := newUser(t), drawRoom(t)
 		client := phyauthtest.Dial(t, u.serve(storageFlags(location)...).address)
 		bob := enrolSender(t, client, "bob", room)

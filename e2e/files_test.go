@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
+	"github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // writePairs writes a table with a label, and then the imaginary and real part of each value.

@@ -18,9 +18,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
@@ -51,7 +50,7 @@ type fleetFigures struct {
 }
 
 func serveFleet(t *testing.T, size int, soak time.Duration) (figures fleetFigures) {
-	u, location := newUser(t), store.Location{Dir: t.TempDir()}
+	u, location := newUser(t), storetest.Location{Dir: t.TempDir()}
 	drawn, err := scenario.New("wifi-walking", 1, scenario.Settings{"duration": "86400"})
 	wantNoError(t, err)
 	trainer := u.serve(storageFlags(location)...)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
+	"github.com/phyauth/phyauth/internal/capturetest"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 )
 

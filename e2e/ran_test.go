@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
+	"github.com/phyauth/phyauth/internal/capturetest"
 	"github.com/phyauth/phyauth/internal/pki"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/storetest"
 )
 
 // startReplicas starts three servers on one database. Only the last trains.

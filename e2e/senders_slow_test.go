@@ -13,7 +13,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
@@ -44,7 +44,7 @@ func collect[T any](t *testing.T, sequence iter.Seq2[T, error]) (items []T) {
 	return items
 }
 
-func storageFlags(location store.Location) []string {
+func storageFlags(location storetest.Location) []string {
 	return []string{"--dev", "--data", location.Dir, "--database", location.URL}
 }
 

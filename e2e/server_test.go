@@ -7,8 +7,7 @@ import (
 	"google.golang.org/grpc"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/storetest"
 )
 
 func TestABackupOfARunningServerRestoresWhole(t *testing.T) {
@@ -54,7 +53,7 @@ func TestAFolderInUseOrOfANewerVersionIsRefused(t *testing.T) {
 	again := []string{"serve", "--dev", "--listen", "127.0.0.1:0", "--data", "data"}
 	wantText(t, u.fail("phyauth", again...), "in use by another server", "--database")
 	first.stop()
-	storetest.Exec(t, store.Location{Dir: u.path("data")}, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (1000, TRUE)`)
+	storetest.Exec(t, storetest.Location{Dir: u.path("data")}, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (1000, TRUE)`)
 	wantText(t, u.fail("phyauth", again...), "newer version of phyauth")
 	wantText(t, u.fail("phyauth", "backup", "saved", "--data", "absent"), "no data folder")
 }

@@ -1,4 +1,4 @@
-package main
+package experiments
 
 import (
 	"context"
@@ -13,9 +13,9 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/experiments/bench"
+	"github.com/phyauth/phyauth/experiments/internal/bench"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/input"
 )
 
 type benchCommand struct {

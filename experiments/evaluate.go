@@ -1,4 +1,4 @@
-package main
+package experiments
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
-	"github.com/phyauth/phyauth/experiments/casedir"
-	"github.com/phyauth/phyauth/experiments/evaluate"
-	"github.com/phyauth/phyauth/experiments/report"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/report"
+	"github.com/phyauth/phyauth/internal/casedir"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/models/track"
 )
@@ -149,7 +149,7 @@ func (c evaluateCommand) read(ctx context.Context, folder casedir.Folder) (eval.
 			return frames, err
 		}
 	}
-	frames.Others, err = readSenders(ctx, c.Flags, folder.Others)
+	frames.Others, err = c.Flags.ReadSenders(ctx, folder.Others)
 	return frames, err
 }
 

@@ -1,4 +1,4 @@
-package main
+package experiments
 
 import (
 	"cmp"
@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 func printSets(sets []*evaluate.Set) error {

@@ -1,4 +1,4 @@
-package main
+package experiments
 
 import (
 	"cmp"
@@ -7,17 +7,13 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
-	"github.com/phyauth/phyauth/experiments/casedir"
-	"github.com/phyauth/phyauth/experiments/pretrain"
+	"github.com/phyauth/phyauth/experiments/internal/pretrain"
+	"github.com/phyauth/phyauth/internal/casedir"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 	"github.com/phyauth/phyauth/models/dtrn"
 	"github.com/phyauth/phyauth/models/nn"
 )
-
-type modelCommands struct {
-	Pretrain pretrainCommand `cmd:"" group:"study" help:"Rebuild a shipped network: the 5G one, or the tracker's."`
-}
 
 type pretrainCommand struct {
 	Out     string `help:"Train, and write the weights to this file." placeholder:"FILE"`

@@ -1,4 +1,4 @@
-package main
+package experiments
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
-	"github.com/phyauth/phyauth/experiments/reproduce"
+	"github.com/phyauth/phyauth/experiments/internal/reproduce"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 type reproduceCommand struct {

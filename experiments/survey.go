@@ -1,19 +1,18 @@
-package main
+package experiments
 
 import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
-	"github.com/phyauth/phyauth/experiments/casedir"
+	"github.com/phyauth/phyauth/internal/casedir"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/models/verify"
 )
@@ -28,7 +27,7 @@ func readSurvey(ctx context.Context, flags input.Flags, files casedir.Survey) (s
 		if err != nil {
 			return nil, err
 		}
-		for _, sent := range bySender(frames) {
+		for _, sent := range input.BySender(frames) {
 			survey = append(survey, eval.Place{Name: sent[0].Source, Takes: [][]csi.Frame{sent}})
 		}
 	}
@@ -78,31 +77,4 @@ func unfit(place eval.Place, owners map[uint64]string) (why string) {
 		owners[hash] = place.Name
 	}
 	return ""
-}
-
-// readSenders returns the frames of each sender of each file.
-func readSenders(ctx context.Context, flags input.Flags, paths []string) (senders [][]csi.Frame, err error) {
-	for _, path := range paths {
-		frames, err := flags.Read(ctx, []string{path}, os.Stderr)
-		if err != nil {
-			return nil, err
-		}
-		senders = append(senders, bySender(frames)...)
-	}
-	return senders, nil
-}
-
-// bySender splits a recording by address. Where frames have addresses, those without are anybody's, and are left out.
-func bySender(frames []csi.Frame) (senders [][]csi.Frame) {
-	byAddress := map[string][]csi.Frame{}
-	for _, frame := range frames {
-		byAddress[frame.Source] = append(byAddress[frame.Source], frame)
-	}
-	if len(byAddress) > 1 {
-		delete(byAddress, "")
-	}
-	for _, address := range slices.Sorted(maps.Keys(byAddress)) {
-		senders = append(senders, byAddress[address])
-	}
-	return senders
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/access"
-	"github.com/phyauth/phyauth/server/registry"
+	"github.com/phyauth/phyauth/server/internal/access"
+	"github.com/phyauth/phyauth/server/internal/registry"
 )
 
 // authServiceDesc is the generated description, but for leaving Authenticate to read its own message.

@@ -8,7 +8,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
 	"github.com/phyauth/phyauth/models/signature"
-	"github.com/phyauth/phyauth/server/registry"
+	"github.com/phyauth/phyauth/server/internal/registry"
 )
 
 const (

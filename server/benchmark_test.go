@@ -20,11 +20,11 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/servertest"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/server"
-	"github.com/phyauth/phyauth/server/servertest"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 

@@ -6,8 +6,8 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/internal/pki"
-	"github.com/phyauth/phyauth/server/access"
-	"github.com/phyauth/phyauth/server/audit"
+	"github.com/phyauth/phyauth/server/internal/access"
+	"github.com/phyauth/phyauth/server/internal/audit"
 )
 
 func (s registryService) RevokeCertificate(ctx context.Context, request *phyauthv1.RevokeCertificateRequest) (*phyauthv1.RevokeCertificateResponse, error) {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func (s registryService) GetDevice(ctx context.Context, request *phyauthv1.GetDeviceRequest) (*phyauthv1.GetDeviceResponse, error) {

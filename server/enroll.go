@@ -11,9 +11,9 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/access"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/access"
+	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func (s authService) Enroll(stream phyauthv1.AuthService_EnrollServer) error {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func TestADeviceDeletedDuringABackupIsErasedAfterIt(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 var (

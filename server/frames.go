@@ -10,7 +10,7 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/access"
+	"github.com/phyauth/phyauth/server/internal/access"
 )
 
 const (

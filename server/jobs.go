@@ -4,7 +4,7 @@ import (
 	"context"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/audit"
+	"github.com/phyauth/phyauth/server/internal/audit"
 )
 
 func (s registryService) GetJob(ctx context.Context, request *phyauthv1.GetJobRequest) (*phyauthv1.GetJobResponse, error) {

@@ -15,7 +15,7 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server"
-	"github.com/phyauth/phyauth/server/training"
+	"github.com/phyauth/phyauth/server/internal/training"
 )
 
 // The test binary also plays the other processes that tests and benchmarks need.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/registry"
+	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/registry"
 )
 
 const exportPartBytes = 1 << 20

@@ -10,9 +10,9 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/access"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/registry"
+	"github.com/phyauth/phyauth/server/internal/access"
+	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/registry"
 )
 
 // longestWindow leaves time to wait for a window's frames before its first are forgotten.

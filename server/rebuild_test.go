@@ -11,18 +11,18 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/models/nn"
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/backup"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/server"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 const rebuilding = phyauthv1.StandingReason_STANDING_REASON_REBUILDING
 
 // restoreFirstRelease restores data-1, and drops its waiting job so that only rebuilds bring new models.
 func restoreFirstRelease(t *testing.T, location store.Location) {
-	check(t, backup.Restore(t.Context(), unpack(t, "data-1").Dir, location))
+	check(t, server.Restore(t.Context(), unpack(t, "data-1").Dir, location))
 	storetest.Exec(t, location, `DELETE FROM jobs WHERE finish_time = 0`)
 }
 

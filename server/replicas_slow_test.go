@@ -8,8 +8,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func TestReplicasShareDevicesButNotStanding(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/server"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func withoutCache(config *server.Config) { config.CacheBytes = 1 }

@@ -22,18 +22,28 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/internal/periodic"
-	"github.com/phyauth/phyauth/server/access"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/registry"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/telemetry"
-	"github.com/phyauth/phyauth/server/training"
+	"github.com/phyauth/phyauth/internal/pki"
+	"github.com/phyauth/phyauth/server/internal/access"
+	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/registry"
+	"github.com/phyauth/phyauth/server/internal/store"
+	"github.com/phyauth/phyauth/server/internal/telemetry"
+	"github.com/phyauth/phyauth/server/internal/training"
 )
 
 // The defaults of a [Config].
 const (
 	DefaultCacheBytes   = 1 << 30
 	DefaultDrainTimeout = 5 * time.Second
+)
+
+type (
+	// Limits bound what callers can ask of a server.
+	Limits = access.Limits
+	// Retention bounds the audit trail.
+	Retention = audit.Retention
+	// Location names a database and its data folder.
+	Location = store.Location
 )
 
 // Config sets up a server.
@@ -46,18 +56,19 @@ type Config struct {
 	TLS *tls.Config
 	// Workers is how many training jobs this process runs at a time. With zero it leaves them to others.
 	Workers int
-	// TrainingCommand is a program, with its arguments, that calls [training.Learn]. If it is nil,
+	// TrainingCommand is a program, with its arguments, that calls [Learn]. If it is nil,
 	// training runs in this process, and delays verdicts.
 	TrainingCommand []string
 	// CacheBytes bounds the memory of models and live sessions.
 	CacheBytes int64
 	// DrainTimeout is how long calls in progress may go on once the server is told to stop.
 	DrainTimeout time.Duration
-	Limits       access.Limits
-	Retention    audit.Retention
+	Limits       Limits
+	Retention    Retention
 	// Metrics, if set, is where Prometheus is served.
 	Metrics net.Listener
-	Traces  telemetry.Traces
+	// Traces, if set, is the URL of an OTLP gRPC collector.
+	Traces string
 	// Now is the clock by which frames, tracks and standing are judged. Nil is [time.Now].
 	Now func() time.Time
 	// Logger may be nil, to log nothing.
@@ -73,6 +84,7 @@ type Server struct {
 	guard    *access.Guard
 	audit    *audit.Recorder
 	metrics  *telemetry.Metrics
+	traces   telemetry.Traces
 	health   *health.Server
 	faults   *faultLog
 	// contestLines and lapseLines pace what the log says of standing.
@@ -89,12 +101,16 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	database, err := store.Open(ctx, store.Location{URL: config.DatabaseURL, Dir: config.DataDir})
+	traces, err := telemetry.StartTraces(ctx, config.Traces)
 	if err != nil {
 		return nil, err
 	}
+	database, err := store.Open(ctx, Location{URL: config.DatabaseURL, Dir: config.DataDir})
+	if err != nil {
+		return nil, errors.Join(err, traces.Shutdown(ctx))
+	}
 	s := &Server{
-		config: config, store: database,
+		config: config, store: database, traces: traces,
 		audit:   audit.NewRecorder(database, config.Retention, config.Logger),
 		metrics: telemetry.NewMetrics(), health: health.NewServer(), faults: newFaultLog(config.Logger),
 	}
@@ -109,7 +125,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		StandingChanged: s.noteStanding, CertificatesRevoked: s.guard.Revoke, HealthChanged: s.setHealth,
 	})
 	if err != nil {
-		return nil, errors.Join(err, database.Close())
+		return nil, errors.Join(err, database.Close(), traces.Shutdown(ctx))
 	}
 	if outdated := s.registry.Outdated(); outdated > 0 {
 		config.Logger.Info("some devices get UNDECIDED until a worker has rebuilt their outdated model", slog.Int64("devices", outdated))
@@ -123,7 +139,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	defer func() { err = errors.Join(err, s.close(ctx)) }()
 	if s.config.TLS == nil {
-		if err := access.RequireLoopback(listener.Addr().String()); err != nil {
+		if err := pki.RequireLoopback(listener.Addr().String()); err != nil {
 			return errors.Join(err, listener.Close())
 		}
 	}
@@ -171,7 +187,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 func (s *Server) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	if err := s.config.Traces.Shutdown(ctx); err != nil {
+	if err := s.traces.Shutdown(ctx); err != nil {
 		s.config.Logger.Warn("the last traces were not sent", slog.Any("error", err))
 	}
 	return s.store.Close()
@@ -179,7 +195,7 @@ func (s *Server) close(ctx context.Context) error {
 
 func (s *Server) newGRPCServer() *grpc.Server {
 	rpc := grpc.NewServer(slices.Concat(
-		s.recoveryOptions(), s.config.Traces.ServerOptions(), s.metrics.ServerOptions(), s.loggingOptions(),
+		s.recoveryOptions(), s.traces.ServerOptions(), s.metrics.ServerOptions(), s.loggingOptions(),
 		s.guard.ServerOptions(), s.errorOptions(),
 		[]grpc.ServerOption{
 			// Pings find the streams of capture points that have lost power, and let clients find a lost replica.

@@ -16,7 +16,7 @@ import (
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/server"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func (r *replica) revoke(t *testing.T, device string) {

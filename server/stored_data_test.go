@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/nlpodyssey/safetensors"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -16,10 +17,10 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/models/nn"
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
@@ -98,7 +99,9 @@ func readProbes(t *testing.T, location store.Location) map[string]verify.Enrolme
 	probes := map[string]verify.Enrolment{}
 	for _, device := range storedDevices {
 		probe := must(database.Devices(t.Context(), device, 1))[0] // the next name
-		probes[device] = storetest.Enrolment(t, database, probe.Key)
+		var unpacked store.Unpacker
+		check(t, database.EachChunk(t.Context(), probe.Key, time.Time{}, true, unpacked.Add))
+		probes[device] = unpacked.Enrolment
 	}
 	return probes
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/phyauth/phyauth/api/alias"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/internal/causes"
-	"github.com/phyauth/phyauth/server/access"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/registry"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/access"
+	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/registry"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 // noteWrite makes an administrator's write take effect on this replica, and enters it in the trail.

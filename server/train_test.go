@@ -13,10 +13,10 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/server"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 

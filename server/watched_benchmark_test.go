@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 

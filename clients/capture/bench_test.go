@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/clients/capture"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 )
 

@@ -4,12 +4,12 @@ import (
 	"errors"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/esp32"
-	"github.com/phyauth/phyauth/clients/capture/fapi"
-	"github.com/phyauth/phyauth/clients/capture/feitcsi"
+	"github.com/phyauth/phyauth/clients/capture/internal/esp32"
+	"github.com/phyauth/phyauth/clients/capture/internal/fapi"
+	"github.com/phyauth/phyauth/clients/capture/internal/feitcsi"
+	"github.com/phyauth/phyauth/clients/capture/internal/nexmon"
 	"github.com/phyauth/phyauth/clients/capture/internal/nfapi"
-	"github.com/phyauth/phyauth/clients/capture/nexmon"
-	"github.com/phyauth/phyauth/clients/capture/picoscenes"
+	"github.com/phyauth/phyauth/clients/capture/internal/picoscenes"
 	"github.com/phyauth/phyauth/clients/capture/record"
 )
 

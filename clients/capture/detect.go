@@ -9,20 +9,20 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/phyauth/phyauth/clients/capture/atheros"
-	"github.com/phyauth/phyauth/clients/capture/esp32"
-	"github.com/phyauth/phyauth/clients/capture/fapi"
-	"github.com/phyauth/phyauth/clients/capture/feitcsi"
-	"github.com/phyauth/phyauth/clients/capture/intel5300"
+	"github.com/phyauth/phyauth/clients/capture/internal/atheros"
+	"github.com/phyauth/phyauth/clients/capture/internal/esp32"
+	"github.com/phyauth/phyauth/clients/capture/internal/fapi"
+	"github.com/phyauth/phyauth/clients/capture/internal/feitcsi"
+	"github.com/phyauth/phyauth/clients/capture/internal/intel5300"
 	"github.com/phyauth/phyauth/clients/capture/internal/matlab"
 	"github.com/phyauth/phyauth/clients/capture/internal/nfapi"
+	"github.com/phyauth/phyauth/clients/capture/internal/numpy"
 	"github.com/phyauth/phyauth/clients/capture/internal/oai"
+	"github.com/phyauth/phyauth/clients/capture/internal/pcap"
+	"github.com/phyauth/phyauth/clients/capture/internal/picoscenes"
+	"github.com/phyauth/phyauth/clients/capture/internal/table"
 	"github.com/phyauth/phyauth/clients/capture/internal/unpack"
-	"github.com/phyauth/phyauth/clients/capture/npz"
-	"github.com/phyauth/phyauth/clients/capture/pcap"
-	"github.com/phyauth/phyauth/clients/capture/picoscenes"
 	"github.com/phyauth/phyauth/clients/capture/record"
-	"github.com/phyauth/phyauth/clients/capture/table"
 )
 
 // Format names what wrote a capture.
@@ -115,13 +115,13 @@ func textOf(window *record.Window) *record.Window {
 
 func (r *Reader) openBinary(head []byte, window *record.Window, input io.Reader) (err error) {
 	switch {
-	case npz.IsArray(head):
+	case numpy.IsArray(head):
 		r.format = NumPy
-		r.decoder, err = npz.NewArrayDecoder(window, r.options)
+		r.decoder, err = numpy.NewArrayDecoder(window, r.options)
 		return err
-	case npz.IsArchive(head), matlab.Starts(head):
+	case numpy.IsArchive(head), matlab.Starts(head):
 		open := r.openMATLAB
-		if npz.IsArchive(head) {
+		if numpy.IsArchive(head) {
 			open = r.openZip
 		}
 		file, err := randomAccess(input, window)

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/clients/capture"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // fuzzReader checks that whatever the bytes are, reading ends and gives only frames that a server would take.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
 )
 
 // captured is a packet capture in which each frame's datagrams have its time.

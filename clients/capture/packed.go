@@ -8,14 +8,14 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/phyauth/phyauth/clients/capture/esp32"
 	"github.com/phyauth/phyauth/clients/capture/internal/array"
+	"github.com/phyauth/phyauth/clients/capture/internal/esp32"
 	"github.com/phyauth/phyauth/clients/capture/internal/matlab"
+	"github.com/phyauth/phyauth/clients/capture/internal/numpy"
+	"github.com/phyauth/phyauth/clients/capture/internal/table"
 	"github.com/phyauth/phyauth/clients/capture/internal/unpack"
 	"github.com/phyauth/phyauth/clients/capture/internal/workbook"
-	"github.com/phyauth/phyauth/clients/capture/npz"
 	"github.com/phyauth/phyauth/clients/capture/record"
-	"github.com/phyauth/phyauth/clients/capture/table"
 )
 
 // randomAccess is for the files that cannot be read from start to end.
@@ -50,9 +50,9 @@ func (r *Reader) openZip(file *io.SectionReader) error {
 		return err
 	case workbook.Is(archive):
 		return r.openWorkbook(file, archive)
-	case npz.HasArrays(archive) && (r.options.Member == "" || r.isPacked):
+	case numpy.HasArrays(archive) && (r.options.Member == "" || r.isPacked):
 		r.format = NumPy
-		r.decoder, err = npz.NewArchiveDecoder(file, file.Size(), r.options)
+		r.decoder, err = numpy.NewArchiveDecoder(file, file.Size(), r.options)
 		return err
 	}
 	member, err := unpack.Member(archive, r.options.Member)

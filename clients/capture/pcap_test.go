@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/phyauth/phyauth/api/csi"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
 )
 
 var anyPcap = rapid.Custom(func(t *rapid.T) ct.Pcap {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 )
 

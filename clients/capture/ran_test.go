@@ -15,8 +15,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // soundings are 80 ms apart, at the start of a system frame, so that every export gives the same times.

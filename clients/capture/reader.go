@@ -18,10 +18,10 @@ import (
 
 	"github.com/phyauth/phyauth/api/alias"
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/esp32"
-	"github.com/phyauth/phyauth/clients/capture/fapi"
-	"github.com/phyauth/phyauth/clients/capture/nexmon"
-	"github.com/phyauth/phyauth/clients/capture/npz"
+	"github.com/phyauth/phyauth/clients/capture/internal/array"
+	"github.com/phyauth/phyauth/clients/capture/internal/esp32"
+	"github.com/phyauth/phyauth/clients/capture/internal/fapi"
+	"github.com/phyauth/phyauth/clients/capture/internal/nexmon"
 	"github.com/phyauth/phyauth/clients/capture/record"
 )
 
@@ -106,7 +106,7 @@ func NewReader(input io.Reader, options Options) (*Reader, error) {
 		return nil, err
 	}
 	// What phyauth wrote was judged before, or is simulated.
-	if arrays, ok := reader.decoder.(*npz.Decoder); ok {
+	if arrays, ok := reader.decoder.(*array.Decoder); ok {
 		reader.gate.isOpen = arrays.IsNative()
 	}
 	return reader, nil

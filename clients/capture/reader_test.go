@@ -17,9 +17,9 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 )
 

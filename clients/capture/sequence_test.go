@@ -6,7 +6,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 func TestSequenceNumbersAreRead(t *testing.T) {

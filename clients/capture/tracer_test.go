@@ -12,7 +12,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
 )
 
 var wideTracer = ct.Tracer{Event: 5, Ports: true, FFTSize: 1536}

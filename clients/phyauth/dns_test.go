@@ -10,7 +10,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 	"google.golang.org/grpc/resolver/dns"
 
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
 )
 
 func init() { dns.SetMinResolutionInterval(0) }

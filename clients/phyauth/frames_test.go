@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/phyauth/phyauth/api/csi"
-	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 )
 
 func TestBatchesKeepOrderAndFitAMessage(t *testing.T) {
@@ -68,15 +67,5 @@ func TestAFrameOfTheWrongLengthIsNotTakenForAnotherGrid(t *testing.T) {
 	short := csi.Frame{Layout: csi.Layout{Radio: csi.WiFi, Tx: 1, Rx: 1, Subcarriers: tones, SpacingHz: spacing}, IQ: make([]complex64, 52)}
 	if err := new(csi.Frame).SetProto(encode([]csi.Frame{short})[0], csi.WiFi); err == nil {
 		t.Error("52 values passed for 56 tones")
-	}
-}
-
-func TestWord(t *testing.T) {
-	got := []string{
-		Word(phyauthv1.Reason_REASON_TRACK_LOST), Word(phyauthv1.StandingReason_STANDING_REASON_NEVER_ANCHORED),
-		Word(phyauthv1.Decision_DECISION_UNSPECIFIED), Word(phyauthv1.Decision(99)),
-	}
-	if diff := cmp.Diff([]string{"track lost", "never anchored", "unspecified", "99"}, got); diff != "" {
-		t.Error(diff)
 	}
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
 )
 
 var oneFrame = []csi.Frame{{Amplitude: []float32{1, 2, 3}}}

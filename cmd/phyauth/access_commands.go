@@ -11,11 +11,11 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
+	"github.com/phyauth/phyauth/cmd/internal/core"
+	"github.com/phyauth/phyauth/cmd/internal/kme"
+	"github.com/phyauth/phyauth/internal/cli/connect"
 	"github.com/phyauth/phyauth/internal/pki"
 	"github.com/phyauth/phyauth/internal/redact"
-	"github.com/phyauth/phyauth/simulator/core"
-	"github.com/phyauth/phyauth/simulator/kme"
 )
 
 type accessCommands struct {

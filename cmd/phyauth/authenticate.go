@@ -13,10 +13,11 @@ import (
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/capture"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
-	"github.com/phyauth/phyauth/cmd/internal/input"
 	"github.com/phyauth/phyauth/cmd/internal/jsonl"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 type authenticateCommand struct {
@@ -117,7 +118,7 @@ func (c *authenticateCommand) printSummary(counts tally) error {
 		return cmp.Or(a.file-b.file, cmp.Compare(a.source, b.source), cmp.Compare(a.reason, b.reason), cmp.Compare(a.decision, b.decision))
 	}) {
 		share := float64(counts[row]) / float64(frames[row.origin])
-		table.Row(c.Files[row.file]+" "+row.source, phyauth.Word(row.decision), phyauth.Word(row.reason), counts[row], terminal.Percent(share))
+		table.Row(c.Files[row.file]+" "+row.source, enum.Word(row.decision), enum.Word(row.reason), counts[row], terminal.Percent(share))
 	}
 	return table.Flush()
 }

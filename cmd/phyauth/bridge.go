@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/alias"
-	"github.com/phyauth/phyauth/clients/bridge"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
+	"github.com/phyauth/phyauth/cmd/internal/bridge"
+	"github.com/phyauth/phyauth/internal/cli/connect"
 	"github.com/phyauth/phyauth/internal/redact"
 )
 

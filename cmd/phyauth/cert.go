@@ -13,8 +13,8 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 	"github.com/phyauth/phyauth/internal/pki"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
 	"github.com/phyauth/phyauth/cmd/internal/console"
+	"github.com/phyauth/phyauth/internal/cli/connect"
 )
 
 type consoleCommand struct {

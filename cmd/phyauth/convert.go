@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/phyauth/phyauth/clients/capture/npz"
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
 type convertCommand struct {

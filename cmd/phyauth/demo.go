@@ -7,7 +7,7 @@ import (
 
 	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/cmd/internal/console"
-	"github.com/phyauth/phyauth/experiments/demo"
+	"github.com/phyauth/phyauth/cmd/internal/demo"
 )
 
 type demoCommand struct {

@@ -9,7 +9,8 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 type devicesCommand struct {
@@ -41,7 +42,7 @@ var deviceListing = listing[*phyauthv1.Device]{
 			aliases = append(aliases, strings.TrimSuffix(alias.GetName()+"@"+alias.GetReceiverId(), "@"))
 		}
 		return []any{
-			device.GetId(), phyauth.Word(device.GetRadio()), device.GetFrames(), orDash(device.GetModelVersion()), state,
+			device.GetId(), enum.Word(device.GetRadio()), device.GetFrames(), orDash(device.GetModelVersion()), state,
 			localTime(device.GetCreateTime()), orDash(strings.Join(aliases, ", ")),
 		}
 	},

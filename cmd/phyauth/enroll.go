@@ -15,11 +15,11 @@ import (
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/capture"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
 	"github.com/phyauth/phyauth/cmd/internal/trained"
-	"github.com/phyauth/phyauth/experiments/casedir"
+	"github.com/phyauth/phyauth/internal/casedir"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 type receiverFlag struct {

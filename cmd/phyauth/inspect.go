@@ -15,9 +15,9 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	"github.com/phyauth/phyauth/clients/capture/inspect"
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/cmd/internal/inspect"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 type inspectCommand struct {

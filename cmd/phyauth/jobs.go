@@ -8,7 +8,8 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 type jobsCommand struct {
@@ -31,7 +32,7 @@ var jobListing = listing[*phyauthv1.Job]{
 			result = strings.TrimSpace(fmt.Sprintf("%s (rebuild of version %d)", result, job.GetRebuildsVersion()))
 		}
 		return []any{
-			job.GetId(), cmp.Or(job.GetDeviceId(), "(shared)"), phyauth.Word(job.GetRecipe()), phyauth.Word(job.GetState()), localTime(job.GetCreateTime()), orDash(result),
+			job.GetId(), cmp.Or(job.GetDeviceId(), "(shared)"), enum.Word(job.GetRecipe()), enum.Word(job.GetState()), localTime(job.GetCreateTime()), orDash(result),
 		}
 	},
 }
@@ -66,7 +67,7 @@ func (c *cancelJobCommand) Run(ctx context.Context) error {
 	return c.Server.With(func(client *phyauth.Client) error {
 		cancelled, err := client.Registry().CancelJob(ctx, &phyauthv1.CancelJobRequest{JobId: c.Job})
 		if state := cancelled.GetJob().GetState(); state == phyauthv1.JobState_JOB_STATE_SUCCEEDED || state == phyauthv1.JobState_JOB_STATE_FAILED {
-			return fmt.Errorf("job %d has already %s", c.Job, phyauth.Word(state))
+			return fmt.Errorf("job %d has already %s", c.Job, enum.Word(state))
 		}
 		return confirm(err, "Cancelled job %d.", c.Job)
 	})

@@ -8,6 +8,7 @@ import (
 
 	_ "github.com/phyauth/phyauth/clients/capture/xlsx" // phyauth-capture does without, to stay small
 	"github.com/phyauth/phyauth/cmd/internal/program"
+	"github.com/phyauth/phyauth/experiments"
 )
 
 // commands are in the order of the help.
@@ -17,8 +18,7 @@ type commands struct {
 	serverCommands
 	Demo demoCommand `cmd:"" group:"study" help:"See it work: a walking device, a 5G cell and a key gate."`
 	simulatorCommands
-	Bench benchCommand `cmd:"" group:"study" help:"Load a server, and report throughput and latency."`
-	modelCommands
+	experiments.Commands
 	accessCommands
 	Version versionCommand `cmd:"" group:"about" help:"Print the version and the licences."`
 }

@@ -11,8 +11,9 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
 	"github.com/phyauth/phyauth/cmd/internal/trained"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 type modelsCommand struct {
@@ -36,7 +37,7 @@ var modelListing = listing[*phyauthv1.Model]{
 		for _, profile := range model.GetProfiles() {
 			layouts = append(layouts, trained.LayoutName(profile))
 		}
-		return []any{model.GetVersion(), state, phyauth.Word(model.GetRecipe()), localTime(model.GetCreateTime()), orDash(strings.Join(layouts, ", "))}
+		return []any{model.GetVersion(), state, enum.Word(model.GetRecipe()), localTime(model.GetCreateTime()), orDash(strings.Join(layouts, ", "))}
 	},
 }
 

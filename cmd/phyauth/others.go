@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/cmd/internal/input"
+	"github.com/phyauth/phyauth/internal/cli/input"
 	"github.com/phyauth/phyauth/internal/sample"
 )
 
@@ -31,12 +31,12 @@ func (c *enrollCommand) readOthers(ctx context.Context, own []csi.Frame) ([][]cs
 		if err != nil {
 			return nil, err
 		}
-		if senders = slices.DeleteFunc(bySender(frames), isDevice); len(senders) == 0 {
+		if senders = slices.DeleteFunc(input.BySender(frames), isDevice); len(senders) == 0 {
 			return nil, errors.New("--others found no other sender in the device's captures; name captures of other senders with --others-from FILE")
 		}
 	}
 	for _, path := range c.OthersFrom {
-		inFile, err := readSenders(ctx, anySender, []string{path})
+		inFile, err := anySender.ReadSenders(ctx, []string{path})
 		if err != nil {
 			return nil, err
 		}

@@ -10,9 +10,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/phyauth/phyauth/cmd/internal/connect"
 	"github.com/phyauth/phyauth/cmd/internal/jsonl"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 type listFlags struct {

@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/phyauth/phyauth/clients/qkdgate"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
+	"github.com/phyauth/phyauth/cmd/internal/qkdgate"
+	"github.com/phyauth/phyauth/internal/cli/connect"
 	"github.com/phyauth/phyauth/internal/redact"
 )
 

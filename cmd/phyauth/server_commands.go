@@ -15,12 +15,6 @@ import (
 	"github.com/phyauth/phyauth/internal/pki"
 	"github.com/phyauth/phyauth/internal/redact"
 	"github.com/phyauth/phyauth/server"
-	"github.com/phyauth/phyauth/server/access"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/backup"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/telemetry"
-	"github.com/phyauth/phyauth/server/training"
 )
 
 type serverCommands struct {
@@ -36,8 +30,8 @@ type storageFlags struct {
 	Database string `help:"Use PostgreSQL instead of SQLite: postgres://USER@HOST/DATABASE." placeholder:"URL"`
 }
 
-func (f storageFlags) location() store.Location {
-	return store.Location{Dir: cmp.Or(f.Data, pki.DefaultDir()), URL: f.Database}
+func (f storageFlags) location() server.Location {
+	return server.Location{Dir: cmp.Or(f.Data, pki.DefaultDir()), URL: f.Database}
 }
 
 type serveCommand struct {
@@ -53,12 +47,12 @@ type serveCommand struct {
 	TLSCert string   `and:"own" group:"Certificates" help:"The server's certificate, with --tls-ca." name:"tls-cert" placeholder:"FILE" type:"path"`
 	TLSKey  string   `and:"own" group:"Certificates" help:"Its private key." name:"tls-key" placeholder:"FILE" type:"path"`
 
-	Limits access.Limits `embed:"" group:"Limits"`
+	Limits server.Limits `embed:"" group:"Limits"`
 
-	Retention audit.Retention `embed:"" group:"Monitoring"`
-	Metrics   string          `group:"Monitoring" help:"Serve Prometheus metrics here, in plain HTTP." placeholder:"ADDRESS"`
-	Traces    string          `group:"Monitoring" help:"Send OpenTelemetry traces to this OTLP gRPC collector." placeholder:"URL"`
-	LogLevel  slog.Level      `default:"info" group:"Monitoring" help:"debug (every call), info, warn or error."`
+	Retention server.Retention `embed:"" group:"Monitoring"`
+	Metrics   string           `group:"Monitoring" help:"Serve Prometheus metrics here, in plain HTTP." placeholder:"ADDRESS"`
+	Traces    string           `group:"Monitoring" help:"Send OpenTelemetry traces to this OTLP gRPC collector." placeholder:"URL"`
+	LogLevel  slog.Level       `default:"info" group:"Monitoring" help:"debug (every call), info, warn or error."`
 }
 
 func (c *serveCommand) Validate() error {
@@ -77,8 +71,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	log := redact.Logger(os.Stderr, c.LogLevel)
 	config := server.Config{
 		DataDir: c.location().Dir, DatabaseURL: c.Database, Workers: int(c.Workers), CacheBytes: int64(c.CacheMiB) << 20,
-		DrainTimeout: c.Drain, Limits: c.Limits, Retention: c.Retention, Logger: log,
-		TrainingCommand: []string{training.Executable(), "learn"},
+		DrainTimeout: c.Drain, Limits: c.Limits, Retention: c.Retention, Traces: c.Traces, Logger: log,
+		TrainingCommand: server.OwnCommand("learn"),
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// Left alone, the collector would let a full cache take twice its size.
@@ -98,9 +92,6 @@ func (c *serveCommand) Run(ctx context.Context) error {
 			return fmt.Errorf("--metrics: %w", err)
 		}
 	}
-	if config.Traces, err = telemetry.StartTraces(ctx, c.Traces); err != nil {
-		return err
-	}
 	opened, err := server.Open(ctx, config)
 	if err != nil {
 		return err
@@ -116,7 +107,7 @@ func (c *serveCommand) listen() (net.Listener, error) {
 	address := cmp.Or(c.Listen, ":7450")
 	if c.Dev {
 		address = cmp.Or(c.Listen, "127.0.0.1:7450")
-		if err := access.RequireLoopback(address); err != nil {
+		if err := pki.RequireLoopback(address); err != nil {
 			return nil, fmt.Errorf("--dev: %w", err)
 		}
 	}
@@ -140,7 +131,7 @@ func (c *serveCommand) tlsConfig(log *slog.Logger) (*tls.Config, error) {
 
 type learnCommand struct{}
 
-func (learnCommand) Run() error { return training.Learn(os.Stdin, os.Stdout) }
+func (learnCommand) Run() error { return server.Learn() }
 
 type backupCommand struct {
 	storageFlags
@@ -148,7 +139,7 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
-	if err := backup.Create(ctx, c.location(), c.Folder); err != nil {
+	if err := server.Backup(ctx, c.location(), c.Folder); err != nil {
 		return err
 	}
 	fmt.Println("backed up to", c.Folder)
@@ -161,7 +152,7 @@ type restoreCommand struct {
 }
 
 func (c *restoreCommand) Run(ctx context.Context) error {
-	if err := backup.Restore(ctx, c.Folder, c.location()); err != nil {
+	if err := server.Restore(ctx, c.Folder, c.location()); err != nil {
 		return err
 	}
 	fmt.Println("restored from", c.Folder)

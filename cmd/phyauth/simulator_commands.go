@@ -8,8 +8,8 @@ import (
 	"net"
 	"os"
 
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
-	"github.com/phyauth/phyauth/experiments/casedir"
+	"github.com/phyauth/phyauth/internal/casedir"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/simulator"
 	"github.com/phyauth/phyauth/simulator/scenario"
@@ -18,8 +18,6 @@ import (
 type simulatorCommands struct {
 	Simulator simulatorCommand `cmd:"" group:"study" help:"Serve simulated frames over gRPC."`
 	Simulate  simulateCommand  `cmd:"" group:"study" help:"Write a simulated case, or list the scenarios."`
-	Evaluate  evaluateCommand  `cmd:"" group:"study" help:"Measure error rates on cases, with no server."`
-	Reproduce reproduceCommand `cmd:"" group:"study" help:"Repeat both papers' experiments, beside their figures."`
 }
 
 type simulatorCommand struct {

@@ -8,11 +8,12 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
 	"github.com/phyauth/phyauth/cmd/internal/jsonl"
 	"github.com/phyauth/phyauth/cmd/internal/program"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
 	"github.com/phyauth/phyauth/internal/causes"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 type anchorCommand struct {
@@ -64,7 +65,7 @@ func (c *challengesCommand) print(challenge *phyauth.Challenge) error {
 		return jsonl.Print(challenge)
 	}
 	name := strings.TrimSuffix(challenge.GetDeviceId()+"@"+challenge.GetReceiverId(), "@")
-	_, err := fmt.Printf("%s  %s needs a proof (%s)\n", time.Now().Format(time.TimeOnly), terminal.Text(name), phyauth.Word(challenge.GetReason()))
+	_, err := fmt.Printf("%s  %s needs a proof (%s)\n", time.Now().Format(time.TimeOnly), terminal.Text(name), enum.Word(challenge.GetReason()))
 	return err
 }
 
@@ -140,5 +141,5 @@ func describeStanding(device string, standing *phyauthv1.GetStandingResponse) st
 	if cause := standing.GetCause(); cause.GetSince() != nil {
 		why = causes.Full(cause, time.Local)
 	}
-	return terminal.Text(fmt.Sprintf("%s: %s (%s): %s", device, phyauth.Word(standing.GetStanding()), phyauth.Word(standing.GetReason()), why)) + "\n"
+	return terminal.Text(fmt.Sprintf("%s: %s (%s): %s", device, enum.Word(standing.GetStanding()), enum.Word(standing.GetReason()), why)) + "\n"
 }

@@ -12,9 +12,10 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
 	"github.com/phyauth/phyauth/cmd/internal/jsonl"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 type tracksCommand struct {
@@ -90,7 +91,7 @@ func writeTracks(text *strings.Builder, list *phyauthv1.ListTracksResponse) {
 		if track.Mismatch != nil {
 			mismatch = fmt.Sprintf("%.3f", track.GetMismatch())
 		}
-		table.Row(track.GetId(), phyauth.Word(track.GetTrust()), orDash(track.GetReceiverId()), track.GetLayout(), orDash(track.GetAlias()),
+		table.Row(track.GetId(), enum.Word(track.GetTrust()), orDash(track.GetReceiverId()), track.GetLayout(), orDash(track.GetAlias()),
 			track.GetFirstTime().AsTime().Local().Format(time.TimeOnly), last, track.GetFrames(), fmt.Sprintf("%.1f/s", track.GetRate()), mismatch, notesOn(track))
 	}
 	_ = table.Flush() // a builder never fails

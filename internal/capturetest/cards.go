@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // Intel5300 writes the records of the Linux 802.11n CSI Tool.

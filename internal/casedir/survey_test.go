@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/phyauth/phyauth/experiments/casedir"
+	"github.com/phyauth/phyauth/internal/casedir"
 )
 
 func TestFindSurveysKnowsEachArrangement(t *testing.T) {

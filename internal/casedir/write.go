@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/npz"
+	"github.com/phyauth/phyauth/internal/npz"
 	"github.com/phyauth/phyauth/models/eval"
 )
 

@@ -1,4 +1,5 @@
-package phyauth
+// Package enum spells the values of the API's enums for people.
+package enum
 
 import (
 	"strconv"
@@ -7,7 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Word spells a value of one of the API's enums for people, as "track lost" for REASON_TRACK_LOST.
+// Word spells a value, as "track lost" for REASON_TRACK_LOST.
 func Word(enum protoreflect.Enum) string {
 	values := enum.Descriptor().Values()
 	value := values.ByNumber(enum.Number())

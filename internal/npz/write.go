@@ -13,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/internal/array"
 )
 
 var errNoFrames = errors.New("no frames to write")
@@ -114,28 +113,28 @@ type entry struct {
 
 func (c *contents) write(w io.Writer, comment string, fillValues func(*bufio.Writer) error) error {
 	frames, tones := len(c.seconds), len(c.layout.Subcarriers)
-	values := entry{array.KeyCSI, "<f4", []int{frames, c.layout.Tx, c.layout.Rx, tones}, fillValues}
+	values := entry{KeyCSI, "<f4", []int{frames, c.layout.Tx, c.layout.Rx, tones}, fillValues}
 	if c.hasPhase {
 		values.elementType = "<c8"
 	}
 	entries := []entry{
 		values,
-		numberEntry(array.KeySubcarriers, "<i4", c.layout.Subcarriers, tones),
-		numberEntry(array.KeySpacing, "<f8", []float64{c.layout.SpacingHz}),
-		textEntry(array.KeyRadio, runs{}.with(c.layout.Radio.String())),
-		numberEntry(array.KeyVersion, "<i4", []int32{array.FormatVersion}),
+		numberEntry(KeySubcarriers, "<i4", c.layout.Subcarriers, tones),
+		numberEntry(KeySpacing, "<f8", []float64{c.layout.SpacingHz}),
+		textEntry(KeyRadio, runs{}.with(c.layout.Radio.String())),
+		numberEntry(KeyVersion, "<i4", []int32{FormatVersion}),
 	}
 	if c.hasTime {
-		entries = append(entries, numberEntry(array.KeyTime, "<f8", c.seconds, frames))
+		entries = append(entries, numberEntry(KeyTime, "<f8", c.seconds, frames))
 	}
 	if !c.receivers.isBlank() {
-		entries = append(entries, textEntry(array.KeyReceiver, c.receivers, frames))
+		entries = append(entries, textEntry(KeyReceiver, c.receivers, frames))
 	}
 	if !c.sources.isBlank() {
-		entries = append(entries, textEntry(array.KeySource, c.sources, frames))
+		entries = append(entries, textEntry(KeySource, c.sources, frames))
 	}
 	if slices.Max(c.sequences) > noSequence {
-		entries = append(entries, numberEntry(array.KeySequence, "<i8", c.sequences, frames))
+		entries = append(entries, numberEntry(KeySequence, "<i8", c.sequences, frames))
 	}
 	archive := zip.NewWriter(w)
 	for _, e := range entries {
@@ -193,7 +192,7 @@ func (e entry) write(archive *zip.Writer) error {
 	const headerBytes = 118 // pads the start of the data to a multiple of 64
 	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", e.elementType, shape.String())
 	w := bufio.NewWriterSize(file, 1<<18)
-	fmt.Fprintf(w, "%s\x01\x00%c\x00%-*s\n", arrayMagic, headerBytes, headerBytes-1, header)
+	fmt.Fprintf(w, "%s\x01\x00%c\x00%-*s\n", ArrayMagic, headerBytes, headerBytes-1, header)
 	if err := e.fill(w); err != nil {
 		return err
 	}

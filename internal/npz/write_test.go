@@ -20,9 +20,9 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
-	"github.com/phyauth/phyauth/clients/capture/npz"
+	"github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
 func TestFramesComeBackAsWritten(t *testing.T) {

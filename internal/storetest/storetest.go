@@ -11,11 +11,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server"
 )
+
+// Location names a database.
+type Location = server.Location
 
 // PostgresVariable holds the URL of a PostgreSQL server on which tests may create schemas.
 const PostgresVariable = "PHYAUTH_TEST_POSTGRES"
@@ -24,17 +25,17 @@ const PostgresVariable = "PHYAUTH_TEST_POSTGRES"
 // there is no server.
 func Postgres(t testing.TB) string {
 	t.Helper()
-	server := os.Getenv(PostgresVariable)
-	if server == "" {
+	address := os.Getenv(PostgresVariable)
+	if address == "" {
 		t.Skipf("%s is not set; run the tests under scripts/with-postgres", PostgresVariable)
 	}
-	parsed, err := url.Parse(server)
+	parsed, err := url.Parse(address)
 	if err != nil {
 		t.Fatal(err)
 	}
 	schema := "test_" + strings.ToLower(rand.Text())
-	Exec(t, store.Location{URL: server}, "CREATE SCHEMA "+schema)
-	t.Cleanup(func() { Exec(t, store.Location{URL: server}, "DROP SCHEMA "+schema+" CASCADE") })
+	Exec(t, Location{URL: address}, "CREATE SCHEMA "+schema)
+	t.Cleanup(func() { Exec(t, Location{URL: address}, "DROP SCHEMA "+schema+" CASCADE") })
 	query := parsed.Query()
 	query.Set("search_path", schema)
 	parsed.RawQuery = query.Encode()
@@ -42,20 +43,20 @@ func Postgres(t testing.TB) string {
 }
 
 // Kinds makes an empty database of each kind, by its name.
-var Kinds = map[string]func(testing.TB) store.Location{
-	"sqlite":   func(t testing.TB) store.Location { return store.Location{Dir: t.TempDir()} },
-	"postgres": func(t testing.TB) store.Location { return store.Location{URL: Postgres(t), Dir: t.TempDir()} },
+var Kinds = map[string]func(testing.TB) Location{
+	"sqlite":   func(t testing.TB) Location { return Location{Dir: t.TempDir()} },
+	"postgres": func(t testing.TB) Location { return Location{URL: Postgres(t), Dir: t.TempDir()} },
 }
 
 // Each runs a test on an empty database of each kind.
-func Each(t *testing.T, test func(t *testing.T, location store.Location)) {
+func Each(t *testing.T, test func(t *testing.T, location Location)) {
 	for name, create := range Kinds {
 		t.Run(name, func(t *testing.T) { test(t, create(t)) })
 	}
 }
 
 // Exec runs a statement behind the back of whoever has the database open.
-func Exec(t testing.TB, location store.Location, statement string, args ...any) {
+func Exec(t testing.TB, location Location, statement string, args ...any) {
 	t.Helper()
 	use(t, location, func(database *sql.DB) error {
 		_, err := database.Exec(statement, args...)
@@ -64,17 +65,17 @@ func Exec(t testing.TB, location store.Location, statement string, args ...any) 
 }
 
 // Count counts the rows of a table, which a WHERE clause may follow.
-func Count(t testing.TB, location store.Location, table string) (rows int) {
+func Count(t testing.TB, location Location, table string) (rows int) {
 	t.Helper()
 	use(t, location, func(database *sql.DB) error { return database.QueryRow("SELECT COUNT(*) FROM " + table).Scan(&rows) })
 	return rows
 }
 
-func use(t testing.TB, location store.Location, body func(*sql.DB) error) {
+func use(t testing.TB, location Location, body func(*sql.DB) error) {
 	t.Helper()
 	driver, source := "pgx", location.URL
 	if source == "" {
-		driver, source = "sqlite", "file:"+location.Dir+"/"+store.FileName+"?_pragma=busy_timeout(60000)"
+		driver, source = "sqlite", "file:"+location.Dir+"/phyauth.db?_pragma=busy_timeout(60000)"
 	}
 	database, err := sql.Open(driver, source)
 	if err == nil {
@@ -90,7 +91,7 @@ func CloneName(i int) string { return "clone-" + strconv.Itoa(i) }
 
 // Clone adds count trained devices, each with a copy of the original's model and no frames. It is
 // much quicker than training them.
-func Clone(t testing.TB, location store.Location, original string, count int) {
+func Clone(t testing.TB, location Location, original string, count int) {
 	t.Helper()
 	const (
 		firstKey int64 = 1 << 40 // beyond any revision
@@ -112,14 +113,4 @@ func Clone(t testing.TB, location store.Location, original string, count int) {
 				WHERE c.id >= %[2]d + %[3]d AND d.name = '%[1]s' AND f.device = d.id AND f.version = d.model_version;
 			COMMIT`, original, firstKey, first, min(first+batch, count)))
 	}
-}
-
-// Enrolment reads all that a device can be trained on.
-func Enrolment(t testing.TB, database *store.Store, key store.DeviceKey) verify.Enrolment {
-	t.Helper()
-	var unpacked store.Unpacker
-	if err := database.EachChunk(t.Context(), key, time.Time{}, true, unpacked.Add); err != nil {
-		t.Fatal(err)
-	}
-	return unpacked.Enrolment
 }

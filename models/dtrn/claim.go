@@ -6,8 +6,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/nn/kernel"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/nn/kernel"
 	"github.com/phyauth/phyauth/simulator/nr"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
+	"github.com/phyauth/phyauth/models/internal/resnet"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/resnet"
 )
 
 // Architecture sizes a [Classifier].

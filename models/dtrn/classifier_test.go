@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/nn/kernel"
 	"github.com/phyauth/phyauth/simulator/nr"
 )
 

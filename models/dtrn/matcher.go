@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/models/internal/resnet"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/resnet"
 )
 
 const planes = 4

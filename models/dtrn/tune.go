@@ -8,8 +8,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
+	"github.com/phyauth/phyauth/models/internal/resnet"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/resnet"
 )
 
 // Training is what every way to train takes. The zero value will do.

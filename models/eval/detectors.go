@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/ocsvm"
+	"github.com/phyauth/phyauth/models/internal/ocsvm"
 	"github.com/phyauth/phyauth/models/verify"
 )
 

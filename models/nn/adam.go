@@ -3,7 +3,7 @@ package nn
 import (
 	"math"
 
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // adam is the Adam solver (Kingma and Ba, 2015), with decoupled decay of the filters.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // A Network is an architecture with trained weights. It is immutable and safe

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // freeze makes a network of weights in training, rounding the filters to 16 bits.

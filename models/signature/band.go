@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/internal/buffers"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/internal/timing"
-	"github.com/phyauth/phyauth/models/nn/kernel"
 )
 
 // fineLagHz is the distance between the tones whose phases give the delay: far enough apart to

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/phyauth/phyauth/internal/buffers"
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // Chains are whitened by a generic, exponential delay profile.

@@ -3,7 +3,7 @@ package signature
 import (
 	"math/cmplx"
 
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // Bands is how many parts a difference is told in. For Wi-Fi they go from the mean gain to the

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // rotationEdges lists the places of the first tones after those where 802.11ac changes the sign of a

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/signature"
 	"github.com/phyauth/phyauth/simulator/scenario"
 	"github.com/phyauth/phyauth/simulator/wifi"

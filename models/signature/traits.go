@@ -5,7 +5,7 @@ import (
 	"math/cmplx"
 	"slices"
 
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // Traits say how rich in echoes one frame looks. None is negative, and those that do not apply to its radio are zero.

@@ -3,7 +3,7 @@ package track
 import (
 	"unsafe"
 
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/signature"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math"
 	"sync"
 
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/nn/kernel"
 )
 
 // A Scorer holds what has been learned of radios at large.

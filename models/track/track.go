@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/signature"
 )
 

@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/autoencoder"
+	"github.com/phyauth/phyauth/internal/kernel"
+	"github.com/phyauth/phyauth/models/internal/autoencoder"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/nn/kernel"
 	"github.com/phyauth/phyauth/models/signature"
 )
 

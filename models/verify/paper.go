@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/autoencoder"
+	"github.com/phyauth/phyauth/models/internal/autoencoder"
 	"github.com/phyauth/phyauth/models/signature"
 )
 

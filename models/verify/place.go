@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/autoencoder"
+	"github.com/phyauth/phyauth/models/internal/autoencoder"
 	"github.com/phyauth/phyauth/models/nn"
 )
 

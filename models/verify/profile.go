@@ -7,7 +7,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
-	"github.com/phyauth/phyauth/models/impostor"
+	"github.com/phyauth/phyauth/models/internal/impostor"
 	"github.com/phyauth/phyauth/models/signature"
 	"github.com/phyauth/phyauth/models/track"
 )

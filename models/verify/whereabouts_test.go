@@ -6,7 +6,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
-	"github.com/phyauth/phyauth/experiments/casedir"
+	"github.com/phyauth/phyauth/internal/casedir"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 	"github.com/phyauth/phyauth/models/verify"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 const period = 20 * time.Millisecond

@@ -8,7 +8,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 )
 
 // A receiver holds one SRS symbol as the gNB's antennas hear it.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/phyauth/phyauth/clients/bridge"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/cmd/internal/bridge"
 )
 
 // Key handshakes need a radio, so these stations are made up. The tests of e2e run EAP with a real hostapd.

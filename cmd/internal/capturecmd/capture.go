@@ -10,11 +10,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/phyauth/phyauth/clients/capture/forward"
-	"github.com/phyauth/phyauth/clients/capture/source"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/connect"
-	"github.com/phyauth/phyauth/cmd/internal/input"
+	"github.com/phyauth/phyauth/cmd/internal/forward"
+	"github.com/phyauth/phyauth/cmd/internal/source"
+	"github.com/phyauth/phyauth/internal/cli/connect"
+	"github.com/phyauth/phyauth/internal/cli/input"
 )
 
 // Command forwards a source to a server.

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/phyauth/phyauth/clients/capture/forward"
+	"github.com/phyauth/phyauth/cmd/internal/forward"
 	"github.com/phyauth/phyauth/cmd/internal/jsonl"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 // display shows running totals: on a terminal in one line that it redraws, and elsewhere now and then.

@@ -12,11 +12,11 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/capture"
-	"github.com/phyauth/phyauth/clients/capture/forward"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/cmd/internal/input"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/cmd/internal/forward"
 	"github.com/phyauth/phyauth/cmd/internal/trained"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 var errUnnamed = errors.New("the frames name no sender; name the device with --device")

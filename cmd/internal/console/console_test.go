@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
 	"github.com/phyauth/phyauth/cmd/internal/console"
-	"github.com/phyauth/phyauth/server/servertest"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/servertest"
 )
 
 func start(t *testing.T) *url.URL {

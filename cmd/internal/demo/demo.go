@@ -14,6 +14,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 // Run plays the scenes with the rooms and cells that the seed gives, and leaves nothing behind.
@@ -94,7 +95,7 @@ func (s *stage) keys(ctx context.Context, out io.Writer, scene scene) error {
 			return err
 		}
 		fmt.Fprintf(out, "   %-25s %-26s %s\n", step.what,
-			fmt.Sprintf("standing %s (%s)", phyauth.Word(standing.GetStanding()), phyauth.Word(standing.GetReason())), outcome)
+			fmt.Sprintf("standing %s (%s)", enum.Word(standing.GetStanding()), enum.Word(standing.GetReason())), outcome)
 	}
 	_, err := fmt.Fprintf(out, "\n   Keys spent at the key manager: %d\n", s.kme.Spent())
 	return err

@@ -17,11 +17,11 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/qkdgate"
+	"github.com/phyauth/phyauth/cmd/internal/kme"
+	"github.com/phyauth/phyauth/cmd/internal/qkdgate"
 	"github.com/phyauth/phyauth/internal/pki"
 	"github.com/phyauth/phyauth/server"
 	"github.com/phyauth/phyauth/simulator"
-	"github.com/phyauth/phyauth/simulator/kme"
 )
 
 // The two applications that share keys. The first has a radio.

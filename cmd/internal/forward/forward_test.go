@@ -11,13 +11,13 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
-	"github.com/phyauth/phyauth/clients/capture/forward"
 	"github.com/phyauth/phyauth/clients/capture/record"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/clients/phyauth/phyauthtest"
-	"github.com/phyauth/phyauth/server/servertest"
+	"github.com/phyauth/phyauth/cmd/internal/forward"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
+	"github.com/phyauth/phyauth/internal/phyauthtest"
+	"github.com/phyauth/phyauth/internal/servertest"
 )
 
 var layout = dot11.Layout(1, 2, dot11.PlanOf(dot11.Legacy, 20).Used)

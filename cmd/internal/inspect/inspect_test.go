@@ -14,9 +14,9 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
-	"github.com/phyauth/phyauth/clients/capture/inspect"
+	"github.com/phyauth/phyauth/cmd/internal/inspect"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 func TestJSONIsTheAPIsFrameWithExactValues(t *testing.T) {

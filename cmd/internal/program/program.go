@@ -13,7 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/phyauth/phyauth/api/apierror"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 const variablePrefix = "PHYAUTH"

@@ -16,7 +16,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/enum"
 	"github.com/phyauth/phyauth/internal/httpserve"
 	"github.com/phyauth/phyauth/internal/metrics"
 	"github.com/phyauth/phyauth/internal/pki"
@@ -175,7 +175,7 @@ func (g *Gate) check(ctx context.Context, asked call, question standingQuestion)
 	case err != nil:
 		return refuseWithoutPhyauth(err)
 	case standing.GetStanding() != phyauthv1.Standing_STANDING_GOOD:
-		return refuse(noStanding, causeOf(standing), "the device is not in good standing: %s", phyauth.Word(standing.GetReason()))
+		return refuse(noStanding, causeOf(standing), "the device is not in good standing: %s", enum.Word(standing.GetReason()))
 	}
 	return nil
 }

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
-	"github.com/phyauth/phyauth/clients/capture/source"
+	"github.com/phyauth/phyauth/cmd/internal/source"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 func soundings(layout csi.Layout, n int) []csi.Frame {

@@ -19,10 +19,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/phyauth/phyauth/api/csi"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/record"
-	"github.com/phyauth/phyauth/clients/capture/source"
+	"github.com/phyauth/phyauth/cmd/internal/source"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 // Shares of the held-out frames.

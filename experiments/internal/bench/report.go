@@ -10,7 +10,7 @@ import (
 	"time"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/enum"
 )
 
 // tally counts what became of requests.
@@ -96,7 +96,7 @@ func (r *Report) fill(t *tally) {
 	r.P50, r.P99, r.P999, r.Max = quantile(0.5), quantile(0.99), quantile(0.999), quantile(1)
 	r.Reasons = map[string]int{}
 	for reason, verdicts := range t.reasons {
-		r.Reasons[phyauth.Word(reason)] = verdicts
+		r.Reasons[enum.Word(reason)] = verdicts
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/experiments/casedir"
+	"github.com/phyauth/phyauth/internal/casedir"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/models/track"
 	"github.com/phyauth/phyauth/models/verify"

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/experiments/casedir"
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
+	"github.com/phyauth/phyauth/internal/casedir"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )

@@ -6,10 +6,10 @@ import (
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/capture"
 	"github.com/phyauth/phyauth/clients/phyauth"
-	"github.com/phyauth/phyauth/experiments/casedir"
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
+	"github.com/phyauth/phyauth/internal/casedir"
+	"github.com/phyauth/phyauth/internal/servertest"
 	"github.com/phyauth/phyauth/models/eval"
-	"github.com/phyauth/phyauth/server/servertest"
 )
 
 func TestAServerGivesTheSameVerdicts(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/nn/kernel"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/simulator/nr"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
 	"github.com/phyauth/phyauth/models/eval"
 )
 

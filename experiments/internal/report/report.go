@@ -9,7 +9,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
 	"github.com/phyauth/phyauth/models/eval"
 )
 

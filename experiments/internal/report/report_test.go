@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/phyauth/phyauth/experiments/casedir"
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
+	"github.com/phyauth/phyauth/internal/casedir"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/simulator/scenario"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
 	"github.com/phyauth/phyauth/models/dtrn"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/simulator/scenario"

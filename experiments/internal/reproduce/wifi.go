@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/phyauth/phyauth/experiments/evaluate"
+	"github.com/phyauth/phyauth/experiments/internal/evaluate"
 	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/npz"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
 // recordingAt returns the path of a file with a frame at each of the times.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
-	ct "github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/cmd/internal/input"
+	ct "github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/cli/input"
 )
 
 const eve = "02:00:5e:10:00:0e"

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
-	"github.com/phyauth/phyauth/cmd/internal/input"
+	"github.com/phyauth/phyauth/internal/capturetest"
+	"github.com/phyauth/phyauth/internal/cli/input"
+	"github.com/phyauth/phyauth/internal/dot11"
 	"github.com/phyauth/phyauth/internal/sample"
 )
 

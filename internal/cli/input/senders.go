@@ -2,14 +2,16 @@ package input
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 // KeepOneSender refuses recordings with several senders, and lists them. From a recording with
@@ -63,4 +65,31 @@ func (s Senders) String() string {
 		fmt.Fprintf(&list, "\n  and %d more", len(s)-most)
 	}
 	return list.String()
+}
+
+// ReadSenders returns the frames of each sender of each file.
+func (f Flags) ReadSenders(ctx context.Context, paths []string) (senders [][]csi.Frame, err error) {
+	for _, path := range paths {
+		frames, err := f.Read(ctx, []string{path}, os.Stderr)
+		if err != nil {
+			return nil, err
+		}
+		senders = append(senders, BySender(frames)...)
+	}
+	return senders, nil
+}
+
+// BySender splits a recording by address. Where frames have addresses, those without are anybody's, and are left out.
+func BySender(frames []csi.Frame) (senders [][]csi.Frame) {
+	byAddress := map[string][]csi.Frame{}
+	for _, frame := range frames {
+		byAddress[frame.Source] = append(byAddress[frame.Source], frame)
+	}
+	if len(byAddress) > 1 {
+		delete(byAddress, "")
+	}
+	for _, address := range slices.Sorted(maps.Keys(byAddress)) {
+		senders = append(senders, byAddress[address])
+	}
+	return senders
 }

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/phyauth/phyauth/api/apierror"
-	"github.com/phyauth/phyauth/cmd/internal/terminal"
+	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
 
 func TestTextHoldsNoControlCharacter(t *testing.T) {

@@ -1,4 +1,4 @@
-module github.com/phyauth/phyauth/models/nn/kernel/generate
+module github.com/phyauth/phyauth/internal/kernel/generate
 
 go 1.26.8
 

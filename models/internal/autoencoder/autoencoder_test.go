@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/phyauth/phyauth/models/autoencoder"
+	"github.com/phyauth/phyauth/models/internal/autoencoder"
 	"github.com/phyauth/phyauth/models/nn"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/phyauth/phyauth/models/autoencoder"
+	"github.com/phyauth/phyauth/models/internal/autoencoder"
 	"github.com/phyauth/phyauth/models/internal/benchtest"
 	"github.com/phyauth/phyauth/models/nn"
 )

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/dsp/fourier"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/impostor"
+	"github.com/phyauth/phyauth/models/internal/impostor"
 )
 
 func TestANeighbourHasTheSameEchoesWithOtherPhases(t *testing.T) {

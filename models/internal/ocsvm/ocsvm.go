@@ -10,8 +10,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/nn/kernel"
 )
 
 // Config holds the machine's two settings. Its zero value is usable.

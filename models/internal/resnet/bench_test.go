@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/models/internal/benchtest"
+	"github.com/phyauth/phyauth/models/internal/resnet"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/resnet"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/phyauth/phyauth/models/internal/resnet"
 	"github.com/phyauth/phyauth/models/nn"
-	"github.com/phyauth/phyauth/models/resnet"
 )
 
 var smallSpec = resnet.Spec{Input: nn.Shape{Height: 19, Width: 12, Channels: 3}, Width: 6, Classes: 3}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 const (

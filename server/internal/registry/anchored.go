@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/internal/periodic"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 // Anchored frames reach the store a little at a time, however many devices there are.

@@ -9,7 +9,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 // Device is one enrolled device on this replica. It is safe for concurrent use.

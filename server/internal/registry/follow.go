@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 const (

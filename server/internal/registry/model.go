@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 // corruptionPause keeps a stream of frames from reading a damaged model again for each.

@@ -6,7 +6,7 @@ import (
 	"weak"
 
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 // networks keeps one copy of each version of the shared network, for as long as a model uses it.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/alias"
 	"github.com/phyauth/phyauth/api/apierror"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 const secondLooksPerSecond = 100

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/phyauth/phyauth/server/audit"
+	"github.com/phyauth/phyauth/server/internal/audit"
 )
 
 // AppendAudit stores events in order, all of them or none.

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/models/track"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func (f fixture) cohort(key store.DeviceKey) [][]csi.Frame {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/server/audit"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func names(devices []store.Device) (ids []string) {

@@ -12,13 +12,17 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/internal/storetest"
 	"github.com/phyauth/phyauth/models/verify"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func (f fixture) frames(key store.DeviceKey) verify.Enrolment {
-	return storetest.Enrolment(f.t, f.Store, key)
+	var unpacked store.Unpacker
+	if err := f.EachChunk(f.t.Context(), key, time.Time{}, true, unpacked.Add); err != nil {
+		f.t.Fatal(err)
+	}
+	return unpacked.Enrolment
 }
 
 func sameFrames(a, b []csi.Frame) bool {

@@ -5,8 +5,8 @@ package store_test
 import (
 	"testing"
 
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func TestReplicasCanStartTogether(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/server/store"
-	"github.com/phyauth/phyauth/server/store/storetest"
+	"github.com/phyauth/phyauth/internal/storetest"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 // The tests of this package are the conformance suite: each runs on both databases.

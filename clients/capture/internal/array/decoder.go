@@ -12,6 +12,7 @@ import (
 	"github.com/phyauth/phyauth/clients/capture/internal/matrix"
 	"github.com/phyauth/phyauth/clients/capture/internal/unpack"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
 // Decoder reads the frames of a file of arrays.
@@ -92,17 +93,17 @@ func NewDecoder(variables []*Variable, options record.Options) (*Decoder, error)
 
 // candidates returns at least one, the largest first.
 func (f file) candidates(options record.Options) ([]candidate, error) {
-	if options.Variable != "" && f[0].Name != "" && f.named(KeyVersion) == nil {
+	if options.Variable != "" && f[0].Name != "" && f.named(npz.KeyVersion) == nil {
 		return f.asTold(options)
 	}
 	usable := slices.DeleteFunc(slices.Clone(f), func(v *Variable) bool { return v.checkHoldsFrames() != nil })
 	for _, isLess := range []func(*Variable) bool{(*Variable).isVector, (*Variable).isNarrow} {
-		if others := slices.DeleteFunc(slices.Clone(usable), isLess); len(others) > 0 && f.named(KeyCSI) == nil {
+		if others := slices.DeleteFunc(slices.Clone(usable), isLess); len(others) > 0 && f.named(npz.KeyCSI) == nil {
 			usable = others
 		}
 	}
 	all := usable.paired(options)
-	if named := f.named(KeyCSI); named != nil {
+	if named := f.named(npz.KeyCSI); named != nil {
 		return slices.DeleteFunc(all, func(c candidate) bool { return c.first != named }), named.checkHoldsFrames()
 	}
 	if slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(b.first.Count(), a.first.Count()) }); len(all) > 0 {
@@ -164,7 +165,7 @@ func (f file) open(c candidate, options record.Options) (*Decoder, error) {
 	d := &Decoder{file: f, used: c.variables()}
 	d.csiNames = record.List(c.variables().names())
 	shape := c.first.Shape
-	if within, isWindows := strings.CutPrefix(options.Axes, matrix.Windows); isWindows && !c.first.ColumnMajor && f.named(KeyVersion) == nil {
+	if within, isWindows := strings.CutPrefix(options.Axes, matrix.Windows); isWindows && !c.first.ColumnMajor && f.named(npz.KeyVersion) == nil {
 		shape, options.Axes = append([]int{shape[0] * shape[1]}, shape[2:]...), "frames,"+within
 	}
 	m := c.matrix(shape)
@@ -254,10 +255,10 @@ func (d *Decoder) Next(frame *csi.Frame) error {
 	}
 	d.next++
 	if frame.Source, err = d.sources.next(); err != nil {
-		return damaged(KeySource, err)
+		return damaged(npz.KeySource, err)
 	}
 	if frame.Receiver, err = d.receivers.next(); err != nil {
-		return damaged(KeyReceiver, err)
+		return damaged(npz.KeyReceiver, err)
 	}
 	if frame.Sequence, err = d.nextSequence(); err != nil {
 		return err

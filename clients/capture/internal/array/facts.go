@@ -8,6 +8,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture/internal/matrix"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
 // use calls read with the variable of a name, if there is one.
@@ -32,7 +33,7 @@ func (d *Decoder) readFacts(m *matrix.Matrix) error {
 	for _, fact := range []struct {
 		name string
 		read func(*matrix.Matrix, *Variable) error
-	}{{KeyVersion, readVersion}, {KeySubcarriers, readSubcarriers}, {KeySpacing, readSpacing}, {KeyRadio, readRadio}} {
+	}{{npz.KeyVersion, readVersion}, {npz.KeySubcarriers, readSubcarriers}, {npz.KeySpacing, readSpacing}, {npz.KeyRadio, readRadio}} {
 		if err := d.use(fact.name, func(v *Variable) error { return fact.read(m, v) }); err != nil {
 			return err
 		}
@@ -42,8 +43,8 @@ func (d *Decoder) readFacts(m *matrix.Matrix) error {
 
 func readVersion(m *matrix.Matrix, v *Variable) error {
 	version, err := v.oneNumber()
-	if m.Native = true; err == nil && version > FormatVersion {
-		return fmt.Errorf("the file has format %g, and this release reads up to %d; upgrade phyauth", version, FormatVersion)
+	if m.Native = true; err == nil && version > npz.FormatVersion {
+		return fmt.Errorf("the file has format %g, and this release reads up to %d; upgrade phyauth", version, npz.FormatVersion)
 	}
 	return err
 }
@@ -112,11 +113,11 @@ func (l *labels) next() (string, error) {
 }
 
 func (d *Decoder) openLabels() error {
-	frames, source := d.frames.Frames(), KeySource
+	frames, source := d.frames.Frames(), npz.KeySource
 	// Senders under another name must not be taken for one.
 	if other := slices.IndexFunc(d.file, func(v *Variable) bool {
 		return matrix.IsSourceName(v.field()) && v.isText() && v.Count() == frames
-	}); other >= 0 && d.file.named(KeySource) == nil {
+	}); other >= 0 && d.file.named(npz.KeySource) == nil {
 		source = d.file[other].Name
 	}
 	if err := d.use(source, func(v *Variable) error { return d.sources.set(v, frames) }); err != nil {
@@ -125,5 +126,5 @@ func (d *Decoder) openLabels() error {
 	if err := d.openSequences(frames); err != nil {
 		return err
 	}
-	return d.use(KeyReceiver, func(v *Variable) error { return d.receivers.set(v, frames) })
+	return d.use(npz.KeyReceiver, func(v *Variable) error { return d.receivers.set(v, frames) })
 }

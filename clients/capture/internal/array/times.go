@@ -12,6 +12,7 @@ import (
 	"github.com/phyauth/phyauth/clients/capture/internal/matrix"
 	"github.com/phyauth/phyauth/clients/capture/internal/stamp"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
 // findTimes returns the variable with a time for each frame, if there is one. Its length shows which axis the frames are on.
@@ -19,7 +20,7 @@ func (d *Decoder) findTimes(m *matrix.Matrix, options record.Options) (*Variable
 	fits := func(v *Variable) bool {
 		return (v.isReal() || v.isText()) && v.isVector() && slices.Contains(m.Shape, v.Count())
 	}
-	v := d.file.named(KeyTime)
+	v := d.file.named(npz.KeyTime)
 	switch other := slices.IndexFunc(d.file, func(v *Variable) bool { return stamp.IsName(v.field()) && v.Count() > 1 && fits(v) }); {
 	case options.Times == record.NoTimes, v == nil && other < 0:
 		return nil, nil
@@ -65,7 +66,7 @@ func openTimes(v *Variable, given record.TimeForm) (*times, error) {
 		return t, err
 	}
 	t.unit, err = stamp.UnitOf(v.String(), numbers, cmp.Or(v.Unit, given, stamp.UnitIn(v.field())))
-	if _, isOpen := errors.AsType[*record.Ambiguity](err); isOpen && v.Name == KeyTime && v.elementType().Kind == Float {
+	if _, isOpen := errors.AsType[*record.Ambiguity](err); isOpen && v.Name == npz.KeyTime && v.elementType().Kind == Float {
 		t.unit, err = stamp.Unit(record.Seconds), nil // as documented
 	}
 	return t, err

@@ -12,22 +12,6 @@ import (
 	"github.com/phyauth/phyauth/clients/capture/record"
 )
 
-// The names that have a fixed meaning.
-const (
-	KeyCSI         = "csi"
-	KeyTime        = "time"
-	KeySubcarriers = "subcarriers"
-	KeySpacing     = "spacing_hz"
-	KeyRadio       = "radio"
-	KeyReceiver    = "receiver"
-	KeySource      = "source"
-	KeySequence    = "sequence"
-	KeyVersion     = "phyauth_format"
-)
-
-// FormatVersion is that of the files that phyauth writes.
-const FormatVersion = 1
-
 // Variable is one array of a file.
 type Variable struct {
 	// Name is empty if the file is nothing but this array.

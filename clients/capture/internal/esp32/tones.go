@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // legacyValues is the size of the legacy training field, which the ESP32, S2, S3 and C3 print first.

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // Matrix describes the values that an Intel AX200 or AX210 reports.

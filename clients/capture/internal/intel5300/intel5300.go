@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/internal/channel"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 const (

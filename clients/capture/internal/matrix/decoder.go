@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // toleratedNegatives is how many frames of amplitudes may be damaged so, before they are doubted to be amplitudes.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // longestPause is more than ever lies between two datagrams of one frame.

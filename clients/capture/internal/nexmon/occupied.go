@@ -4,8 +4,8 @@ import (
 	"math/cmplx"
 	"slices"
 
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // channelTones is the number of tones in 20 MHz, of which a legacy frame uses 26 on each side of the centre.

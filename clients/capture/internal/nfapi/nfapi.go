@@ -8,7 +8,7 @@ import (
 	"math"
 	"net/netip"
 
-	"github.com/phyauth/phyauth/clients/capture/fapi"
+	"github.com/phyauth/phyauth/clients/capture/internal/fapi"
 	"github.com/phyauth/phyauth/clients/capture/internal/reassembly"
 	"github.com/phyauth/phyauth/clients/capture/internal/sounding"
 	"github.com/phyauth/phyauth/clients/capture/record"

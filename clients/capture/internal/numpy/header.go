@@ -1,4 +1,4 @@
-package npz
+package numpy
 
 import (
 	"bufio"
@@ -12,10 +12,10 @@ import (
 
 	"github.com/phyauth/phyauth/clients/capture/internal/array"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
 const (
-	arrayMagic     = "\x93NUMPY"
 	maxHeaderBytes = 1 << 16
 	maxElements    = 1 << 48
 )
@@ -72,7 +72,7 @@ func readVariable(r io.Reader, open func() (io.Reader, error)) *array.Variable {
 }
 
 func readHeader(r io.Reader) (string, error) {
-	start := make([]byte, len(arrayMagic)+6)
+	start := make([]byte, len(npz.ArrayMagic)+6)
 	if _, err := io.ReadFull(r, start[:10]); err != nil || !IsArray(start) {
 		return "", errHeader
 	}

@@ -1,10 +1,6 @@
-// Package npz reads and writes NumPy files, phyauth's native form of a recording.
-//
-// An .npz archive holds csi, shaped [frames, tx, rx, subcarriers], and optionally time (Unix
-// seconds, one a frame), subcarriers, spacing_hz, radio ("wifi" or "nr"), source and receiver (each
-// one string, or one a frame). A bare .npy is csi alone. With three dimensions tx is 1, and with two
-// rx is 1 as well. Other names, orders and kinds of value are read where the file or the options settle them.
-package npz
+// Package numpy reads .npy and .npz files. Names, orders and kinds of value other than those of
+// package npz are read where the file or the options settle them.
+package numpy
 
 import (
 	"archive/zip"
@@ -17,12 +13,11 @@ import (
 	"github.com/phyauth/phyauth/clients/capture/internal/array"
 	"github.com/phyauth/phyauth/clients/capture/internal/unpack"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/npz"
 )
 
-const arrayExtension = ".npy"
-
 // IsArray reports whether head is the start of a .npy file.
-func IsArray(head []byte) bool { return bytes.HasPrefix(head, []byte(arrayMagic)) }
+func IsArray(head []byte) bool { return bytes.HasPrefix(head, []byte(npz.ArrayMagic)) }
 
 // IsArchive reports whether head is the start of a zip archive, as an .npz file is.
 func IsArchive(head []byte) bool { return bytes.HasPrefix(head, []byte("PK\x03\x04")) }
@@ -30,19 +25,16 @@ func IsArchive(head []byte) bool { return bytes.HasPrefix(head, []byte("PK\x03\x
 // HasArrays reports whether a zip archive holds .npy files.
 func HasArrays(archive *zip.Reader) bool { return slices.ContainsFunc(unpack.Files(archive), isEntry) }
 
-func isEntry(file *zip.File) bool { return strings.HasSuffix(file.Name, arrayExtension) }
-
-// Decoder reads the frames of an array or archive.
-type Decoder = array.Decoder
+func isEntry(file *zip.File) bool { return strings.HasSuffix(file.Name, npz.ArrayExtension) }
 
 // NewArrayDecoder reads a .npy file.
-func NewArrayDecoder(r io.Reader, options record.Options) (*Decoder, error) {
+func NewArrayDecoder(r io.Reader, options record.Options) (*array.Decoder, error) {
 	r = buffered(r)
 	return array.NewDecoder([]*array.Variable{readVariable(r, func() (io.Reader, error) { return r, nil })}, options)
 }
 
 // NewArchiveDecoder reads an .npz file.
-func NewArchiveDecoder(r io.ReaderAt, size int64, options record.Options) (*Decoder, error) {
+func NewArchiveDecoder(r io.ReaderAt, size int64, options record.Options) (*array.Decoder, error) {
 	archive, err := unpack.Zip(r, size)
 	if err != nil {
 		return nil, err
@@ -51,7 +43,7 @@ func NewArchiveDecoder(r io.ReaderAt, size int64, options record.Options) (*Deco
 	for _, file := range unpack.Files(archive) {
 		if isEntry(file) {
 			v := variableOf(file)
-			v.Name, variables = strings.TrimSuffix(file.Name, arrayExtension), append(variables, v)
+			v.Name, variables = strings.TrimSuffix(file.Name, npz.ArrayExtension), append(variables, v)
 		}
 	}
 	if len(variables) == 0 {

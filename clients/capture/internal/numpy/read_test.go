@@ -1,4 +1,4 @@
-package npz_test
+package numpy_test
 
 import (
 	"path/filepath"

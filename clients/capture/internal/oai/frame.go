@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
 	"github.com/phyauth/phyauth/clients/capture/internal/sounding"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 // allTones has those of the widest buffer, for frames to share.

@@ -11,9 +11,9 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/phyauth/phyauth/clients/capture/capturetest"
-	"github.com/phyauth/phyauth/clients/capture/pcap"
+	"github.com/phyauth/phyauth/clients/capture/internal/pcap"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/capturetest"
 )
 
 // BenchmarkDatagrams takes them out of 32 MB of pcap with an MTU of 1,500, beside gopacket's own reader and defragmenter.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/capture/atheros"
-	"github.com/phyauth/phyauth/clients/capture/dot11"
-	"github.com/phyauth/phyauth/clients/capture/feitcsi"
-	"github.com/phyauth/phyauth/clients/capture/intel5300"
+	"github.com/phyauth/phyauth/clients/capture/internal/atheros"
+	"github.com/phyauth/phyauth/clients/capture/internal/feitcsi"
+	"github.com/phyauth/phyauth/clients/capture/internal/intel5300"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/dot11"
 )
 
 const (

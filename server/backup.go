@@ -1,6 +1,4 @@
-// Package backup copies a server's database and certificates to a folder, and back. A backup is
-// itself a data folder with an SQLite database, whichever database it was taken from.
-package backup
+package server
 
 import (
 	"bytes"
@@ -12,12 +10,13 @@ import (
 	"path/filepath"
 
 	"github.com/phyauth/phyauth/internal/pki"
-	"github.com/phyauth/phyauth/server/store"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
-// Create writes a backup of one moment to a new or empty folder. Servers may run meanwhile.
-// The folder appears only once it is complete.
-func Create(ctx context.Context, from store.Location, folder string) error {
+// Backup copies the database and certificates of one moment to a new or empty folder, which appears
+// only once it is complete. Servers may run meanwhile. A backup is itself a data folder with an SQLite
+// database, whichever database it was taken from.
+func Backup(ctx context.Context, from Location, folder string) error {
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 { // any other fault shows below
 		return fmt.Errorf("%s is not empty; choose a new folder", folder)
 	}
@@ -29,7 +28,7 @@ func Create(ctx context.Context, from store.Location, folder string) error {
 		return err
 	}
 	defer os.RemoveAll(partial)
-	if err := copyAll(ctx, from, store.Location{Dir: partial}); err != nil {
+	if err := copyAll(ctx, from, Location{Dir: partial}); err != nil {
 		return err
 	}
 	if info, err := os.Lstat(folder); err == nil && info.IsDir() {
@@ -41,7 +40,7 @@ func Create(ctx context.Context, from store.Location, folder string) error {
 }
 
 // Restore copies a backup into an empty database, and its certificates into the data folder.
-func Restore(ctx context.Context, folder string, to store.Location) error {
+func Restore(ctx context.Context, folder string, to Location) error {
 	authority := func(dir string) []byte {
 		certificate, _ := os.ReadFile(pki.FilesOf(dir, pki.AdminName).CA) // there may be none
 		return certificate
@@ -49,10 +48,10 @@ func Restore(ctx context.Context, folder string, to store.Location) error {
 	if saved, present := authority(folder), authority(to.Dir); saved != nil && present != nil && !bytes.Equal(saved, present) {
 		return fmt.Errorf("%s holds another certificate authority than the backup; choose an empty folder with --data", to.Dir)
 	}
-	return copyAll(ctx, store.Location{Dir: folder}, to)
+	return copyAll(ctx, Location{Dir: folder}, to)
 }
 
-func copyAll(ctx context.Context, from, to store.Location) error {
+func copyAll(ctx context.Context, from, to Location) error {
 	if err := store.Copy(ctx, from, to); err != nil {
 		return err
 	}
