@@ -14,51 +14,6 @@ import (
 // ErrAnchorRefused is wrapped by every error of [Session.Prove].
 var ErrAnchorRefused = errors.New("anchor refused")
 
-const (
-	// maxVerdictAge is how long a verdict can be anchored, by the server's clock and by capture time.
-	maxVerdictAge = 10 * time.Second
-	// loggedVerdicts is how many of the latest verdicts can be anchored.
-	loggedVerdicts = 8192
-)
-
-// provenance ties a verdict to its frame's track. Both are zero if the frame joined none.
-type provenance struct {
-	link  uint32
-	track track.Identity
-	// shared is its track among all the receiver's layouts, and dated is set if it had a date of its own.
-	shared track.Identity
-	dated  bool
-	at     float64
-	// arrival is by the server's clock, in Unix milliseconds.
-	arrival int64
-}
-
-// verdictLog holds the provenance of the latest verdicts in a ring, which grows only while its
-// oldest entry can still be anchored.
-type verdictLog struct {
-	ring []provenance
-	// next is the place of the oldest entry, which the next one replaces.
-	next   int
-	latest VerdictID
-}
-
-func (v *verdictLog) add(p provenance) VerdictID {
-	if len(v.ring) == 0 || len(v.ring) < loggedVerdicts && p.arrival-v.ring[v.next].arrival <= maxVerdictAge.Milliseconds() {
-		v.ring = slices.Insert(v.ring, v.next, p)
-	}
-	v.ring[v.next] = p
-	v.next = (v.next + 1) % len(v.ring)
-	v.latest++
-	return v.latest
-}
-
-func (v *verdictLog) find(id VerdictID) (provenance, bool) {
-	if id == 0 || id > v.latest || v.latest-id >= VerdictID(len(v.ring)) {
-		return provenance{}, false
-	}
-	return v.ring[(v.next-1-int(v.latest-id)+len(v.ring))%len(v.ring)], true
-}
-
 func refuse(why string) error { return fmt.Errorf("%w: %s", ErrAnchorRefused, why) }
 
 const challengeAgain = "challenge the device again and anchor the verdict of its answer"

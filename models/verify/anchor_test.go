@@ -11,10 +11,10 @@ import (
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
-func mustAnchor(t *testing.T, session *verify.Session, id verify.VerdictID, now time.Time) {
-	t.Helper()
+func mustAnchor(tb testing.TB, session *verify.Session, id verify.VerdictID, now time.Time) {
+	tb.Helper()
 	if err := session.Anchor(id, now); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 

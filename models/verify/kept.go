@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/internal/buffers"
+	"github.com/phyauth/phyauth/models/signature"
 )
 
 const (
@@ -19,16 +21,39 @@ type keptFrames struct {
 	frames []csi.Frame
 	values int
 	nextAt float64
+	// paused keeps only the newest, to mark the device's place.
+	paused bool
 }
 
 func (k *keptFrames) wants(at float64) bool {
-	return at >= k.nextAt && k.values < mostKeptValues && len(k.frames) < mostKeptFrames
+	return at >= k.nextAt && (k.paused || k.values < mostKeptValues && len(k.frames) < mostKeptFrames)
 }
 
 func (k *keptFrames) add(frame *csi.Frame, at float64) {
-	k.frames = append(k.frames, frame.Clone())
-	k.values += frame.Values()
-	k.nextAt = at + keepEvery
+	switch k.nextAt = at + keepEvery; {
+	case !k.paused:
+		k.frames, k.values = append(k.frames, frame.Clone()), k.values+frame.Values()
+	case !signature.GridOf(frame).IsArray(): // the DTRN takes no marks
+		copyFrame(&buffers.Resize(&k.frames, 1)[0], frame)
+		k.values = frame.Values()
+	}
+}
+
+// copyFrame is [csi.Frame.Clone] into the memory of dst.
+func copyFrame(dst, frame *csi.Frame) {
+	iq, amplitude := append(dst.IQ[:0], frame.IQ...), append(dst.Amplitude[:0], frame.Amplitude...)
+	*dst = *frame
+	dst.IQ, dst.Amplitude = iq, amplitude
+}
+
+// Gather says whether to keep frames for [Session.TakeAnchored], as a new session does. Stopping drops those that wait.
+func (s *Session) Gather(on bool) {
+	k := &s.kept
+	if k.paused = !on; k.paused && len(k.frames) > 0 {
+		newest := k.frames[len(k.frames)-1]
+		k.drop()
+		k.add(&newest, k.nextAt-keepEvery)
+	}
 }
 
 // drop forgets frames that have come into doubt: they may be a captor's.

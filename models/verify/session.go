@@ -157,7 +157,7 @@ func (s *Session) judge(frame *csi.Frame, context Context) (Verdict, provenance)
 	if !s.recorded() {
 		s.witness(frame, &link.beliefs[slot], verdict, at)
 		verdict.NeedsProof = s.needsProof(link, slot, verdict, at)
-		link.keepSample(frame, slot)
+		link.keepSample(frame, slot, at)
 	}
 	return verdict, source
 }
@@ -293,7 +293,7 @@ func (s *Session) SetModel(model *Model) {
 
 // Size is about how many bytes the session holds, besides its model.
 func (s *Session) Size() int {
-	size := s.replays.size() + len(s.verdicts.ring)*int(unsafe.Sizeof(provenance{})) + 8*s.kept.values
+	size := s.replays.size() + s.verdicts.size() + 8*s.kept.values
 	size += (cap(s.rivals.waiting) + cap(s.rivals.found)) * int(unsafe.Sizeof(suspect{}))
 	for i, l := range s.links {
 		if l.log != nil && !slices.ContainsFunc(s.links[:i], func(other *link) bool { return other.log == l.log }) {

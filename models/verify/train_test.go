@@ -16,11 +16,11 @@ import (
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
-func train(t *testing.T, enrolment verify.Enrolment, options verify.Options) *verify.Model {
-	t.Helper()
-	model, err := verify.Train(t.Context(), enrolment, options)
+func train(tb testing.TB, enrolment verify.Enrolment, options verify.Options) *verify.Model {
+	tb.Helper()
+	model, err := verify.Train(tb.Context(), enrolment, options)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return model
 }

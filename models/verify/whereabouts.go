@@ -19,18 +19,20 @@ const (
 type sample struct {
 	frame csi.Frame
 	track track.Identity
+	at    float64
 }
 
 func (s *sample) size() int { return 8*cap(s.frame.IQ) + 4*cap(s.frame.Amplitude) }
 
-func (l *link) keepSample(frame *csi.Frame, slot int) {
+func (l *link) keepSample(frame *csi.Frame, slot int, at float64) {
 	if l.profile == nil || l.beliefs[slot].trust.trusted() {
+		if at-l.sample.at > maxVerdictAge.Seconds() {
+			l.sample = sample{at: at}
+		}
 		return
 	}
-	kept := &l.sample.frame
-	kept.Radio, kept.Tx, kept.Rx, kept.SpacingHz = frame.Radio, frame.Tx, frame.Rx, frame.SpacingHz
-	kept.Subcarriers, kept.IQ = append(kept.Subcarriers[:0], frame.Subcarriers...), append(kept.IQ[:0], frame.IQ...)
-	kept.Amplitude, l.sample.track = append(kept.Amplitude[:0], frame.Amplitude...), l.tracker.Track(slot).Identity()
+	copyFrame(&l.sample.frame, frame)
+	l.sample.track, l.sample.at = l.tracker.Track(slot).Identity(), at
 }
 
 // checkPlaces passes a sender that has any of its tracks pass, since it may not have enrolled in every layout.

@@ -42,16 +42,14 @@ func (s *Session) holds(w Window, source provenance) (known, possible bool) {
 // onlySender finds the one track of all frames in the window, the trusted modes of a device that switches, or one
 // sender's track in each layout. A proof is often a single frame, so a stray is a second sender too.
 func (s *Session) onlySender(w Window, now time.Time) (carriers []carrier, err error) {
-	log := &s.verdicts
-	forgotten := log.latest > VerdictID(len(log.ring)) && log.ring[log.next].arrival >= w.From.UnixMilli()
-	if forgotten || now.Sub(w.From) > maxVerdictAge || w.From.Before(s.judged.until(w.Receiver)) {
+	if !s.verdicts.reaches(w.From) || now.Sub(w.From) > maxVerdictAge || w.From.Before(s.judged.until(w.Receiver)) {
 		return nil, refuse("the window began too long ago, or before a restart; challenge the device again")
 	}
 	var (
 		heard, unbroken = false, true
 		shared          []track.Identity
 	)
-	for _, source := range log.ring {
+	for source := range s.verdicts.all {
 		known, possible := s.holds(w, source)
 		c := carrier{s.linkOf(source), -1}
 		if source.track == 0 || !possible || c.link != nil && c.link.receiver != w.Receiver {

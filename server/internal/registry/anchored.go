@@ -10,24 +10,29 @@ import (
 	"github.com/phyauth/phyauth/server/internal/store"
 )
 
-// Anchored frames reach the store a little at a time, however many devices there are.
 const (
+	// Anchored frames reach the store a little at a time, however many devices there are.
 	anchoredInterval = 5 * time.Second
 	anchoredBytes    = 1 << 20
+	// So many sessions gather as much as that can take. Any more take turns, since their frames would only wait in memory.
+	mostGatherers = 128
+	shortestTurn  = time.Minute
 )
 
-// flushAnchored stores the sessions' anchored frames, starting with those that have waited longest.
+// A turn is a session's latest spell of gathering anchored frames, or of waiting to.
+type turn struct {
+	gathering      bool
+	began, flushed time.Time
+}
+
+func (s *session) setGathering(on bool, now time.Time) {
+	s.turn = turn{gathering: on, began: now, flushed: now}
+	s.Gather(on)
+}
+
 func (r *Registry) flushAnchored(ctx context.Context) {
 	periodic.Run(ctx, anchoredInterval, func() {
-		waits := r.cache.survey()
-		slices.SortFunc(waits, func(a, b resident) int { return a.flushed.Compare(b.flushed) })
-		var batches []store.AnchoredFrames
-		for size := int64(0); len(waits) > 0 && size < anchoredBytes; waits = waits[1:] {
-			if batch := waits[0].device.takeAnchored(); len(batch.Frames) > 0 {
-				batches = append(batches, batch)
-				size += int64(len(batch.Frames)) * store.FrameBytes(&batch.Frames[0])
-			}
-		}
+		batches := r.collectAnchored()
 		if len(batches) == 0 {
 			return
 		}
@@ -35,6 +40,45 @@ func (r *Registry) flushAnchored(ctx context.Context) {
 			r.config.Logger.Warn("anchored frames cannot be stored for training", slog.Any("error", err))
 		}
 	})
+}
+
+// collectAnchored takes the frames of the sessions that have waited longest, and passes their turns on.
+func (r *Registry) collectAnchored() (batches []store.AnchoredFrames) {
+	now, residents := r.config.Now(), r.cache.survey()
+	slices.SortFunc(residents, func(a, b resident) int { return a.flushed.Compare(b.flushed) })
+	var gatherers, waiting []resident
+	for _, found := range residents {
+		if found.gathering {
+			gatherers = append(gatherers, found)
+		} else if found.active(now) {
+			waiting = append(waiting, found)
+		}
+	}
+	count, size := len(gatherers), int64(0)
+	for ; len(gatherers) > 0 && size < anchoredBytes; gatherers = gatherers[1:] {
+		next := gatherers[0]
+		if batch := next.device.takeAnchored(); len(batch.Frames) > 0 {
+			batches = append(batches, batch)
+			size += int64(len(batch.Frames)) * store.FrameBytes(&batch.Frames[0])
+		}
+		if count+len(waiting) > mostGatherers && now.Sub(next.began) >= shortestTurn {
+			next.device.setGathering(false, now)
+			count--
+		}
+	}
+	for ; len(waiting) > 0 && count < mostGatherers; waiting, count = waiting[1:], count+1 {
+		waiting[0].device.setGathering(true, now)
+	}
+	r.gatherers.Store(int64(count))
+	return batches
+}
+
+func (d *Device) setGathering(on bool, now time.Time) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.session != nil {
+		d.session.setGathering(on, now)
+	}
 }
 
 func (d *Device) takeAnchored() store.AnchoredFrames {

@@ -72,7 +72,8 @@ type resident struct {
 	device   *Device
 	lastUsed time.Time
 	// These are zero without a session.
-	sessionStart, flushed time.Time
+	sessionStart time.Time
+	turn
 }
 
 // survey leaves out the devices that a call is using.
@@ -81,7 +82,7 @@ func (c *cache) survey() (residents []resident) {
 		device.ifIdle(func() {
 			found := resident{device: device, lastUsed: device.lastUsed}
 			if device.session != nil {
-				found.sessionStart, found.flushed = device.session.started, device.session.flushed
+				found.sessionStart, found.turn = device.session.started, device.session.turn
 			}
 			residents = append(residents, found)
 		})

@@ -52,8 +52,8 @@ func (d *Device) loadModel(ctx context.Context, current *state, withPlaces bool)
 	if d.model.light == whole {
 		d.model.whole = whole
 	} else if withPlaces {
-		d.model.whole = whole
 		d.model.light.SetPlaces(whole)
+		d.model.whole = d.model.light.Copy()
 	}
 	d.model.bytes = int64(d.model.light.Size())
 	d.account()

@@ -42,10 +42,12 @@ type Registry struct {
 	cache    cache
 	networks *networks
 	// secondLooks keeps a flood of unknown names from the database.
-	secondLooks      *rate.Limiter
-	liveSecond       atomic.Int64
-	outdated         atomic.Int64
-	recordedBytes    atomic.Int64
+	secondLooks   *rate.Limiter
+	liveSecond    atomic.Int64
+	outdated      atomic.Int64
+	recordedBytes atomic.Int64
+	// gatherers counts the sessions whose turn it is, and those started since they were counted.
+	gatherers        atomic.Int64
 	challenges       challenges
 	activity         activityQueue
 	activityWarnings rate.Sometimes

@@ -17,8 +17,9 @@ type session struct {
 	*verify.Session
 	id store.Holder
 	// holder is the one that the store named when this session last looked.
-	holder           store.Holder
-	started, flushed time.Time
+	holder  store.Holder
+	started time.Time
+	turn
 	// firstHold is nil unless the session continues the enrolment. It is closed once the store has been asked to hold it.
 	firstHold <-chan struct{}
 	answers   []keptAnswer
@@ -133,11 +134,12 @@ func (d *Device) endSession() { d.ended, d.session = d.session.Session, nil }
 
 // startSession continues the enrolment only if no replica has ever had a session for the device.
 func (d *Device) startSession(current *state) {
-	started, start := &session{id: store.NewHolder(), holder: current.holder, started: d.lastUsed, flushed: d.lastUsed}, verify.Resumed
+	started, start := &session{id: store.NewHolder(), holder: current.holder, started: d.lastUsed}, verify.Resumed
 	if d.mayStartLive && current.holder == 0 {
 		start, started.firstHold = verify.Live, d.registry.activity.add(store.Activity{Device: d.Key, FirstHolder: started.id})
 	}
 	started.Session = verify.NewSession(d.model.light, start)
+	started.setGathering(d.registry.gatherers.Add(1) <= mostGatherers, d.lastUsed)
 	started.Succeed(d.ended, verify.Judged{Anywhere: d.judged.Anywhere, At: maps.Clone(d.judged.At)})
 	d.session, d.ended, d.mayStartLive = started, nil, false
 	d.account()
