@@ -12,7 +12,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/experiments/internal/bench"
 	"github.com/phyauth/phyauth/internal/cli/connect"
 	"github.com/phyauth/phyauth/internal/cli/input"
@@ -51,15 +50,18 @@ func (c *benchCommand) Run(ctx context.Context, parsed *kong.Context) (err error
 		defer func() { err = errors.Join(err, child.Close()) }()
 		c.Server = connect.Flags{Server: []string{child.Address}, Data: child.DataDir, Plaintext: c.Server.Plaintext}
 	}
-	return c.Server.With(func(client *phyauth.Client) error {
-		report, err := bench.Run(ctx, client, config)
-		if err != nil {
-			return err
-		}
-		if c.JSON {
-			return json.NewEncoder(os.Stdout).Encode(report)
-		}
-		_, err = fmt.Print(report)
+	client, err := c.Server.ProvideClient()
+	if err != nil {
 		return err
-	})
+	}
+	defer client.Close()
+	report, err := bench.Run(ctx, client, config)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.NewEncoder(os.Stdout).Encode(report)
+	}
+	_, err = fmt.Print(report)
+	return err
 }

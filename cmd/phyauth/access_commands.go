@@ -18,15 +18,6 @@ import (
 	"github.com/phyauth/phyauth/internal/redact"
 )
 
-type accessCommands struct {
-	Cert     certCommand     `cmd:"" group:"serve" help:"Issue, list and revoke certificates."`
-	Health   healthCommand   `cmd:"" group:"serve" help:"Fail unless a server is ready."`
-	QKDGate  qkdGateCommand  `cmd:"" group:"serve" help:"Gate a QKD key manager on devices' standing." name:"qkd-gate"`
-	Bridge   bridgeCommand   `cmd:"" group:"serve" help:"Fetch proofs for devices that need one, and anchor them."`
-	TestKME  testKMECommand  `cmd:"" group:"study" help:"Run a key manager whose keys are ordinary random ones." name:"test-kme"`
-	TestCore testCoreCommand `cmd:"" group:"study" help:"Stand in for a core network: anchor with no proof."`
-}
-
 // saeListenerFlags are the certificates of a listener that SAEs call.
 type saeListenerFlags struct {
 	TLSCert string `help:"The certificate to show to applications (SAEs)." name:"tls-cert" placeholder:"FILE" required:"" type:"path"`
@@ -67,13 +58,11 @@ type testCoreCommand struct {
 	connect.Flags
 }
 
-func (c *testCoreCommand) Run(ctx context.Context) error {
-	return c.With(func(client *phyauth.Client) error {
-		log := redact.Logger(os.Stderr, slog.LevelInfo)
-		log.Warn(core.Notice)
-		core.Run(ctx, client, c.Device, log)
-		return nil
-	})
+func (c *testCoreCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	log := redact.Logger(os.Stderr, slog.LevelInfo)
+	log.Warn(core.Notice)
+	core.Run(ctx, client, c.Device, log)
+	return nil
 }
 
 type healthCommand struct {
@@ -93,15 +82,17 @@ func (c *healthCommand) Run(ctx context.Context) error {
 		fmt.Println("listening")
 		return conn.Close()
 	}
-	return c.With(func(client *phyauth.Client) error {
-		health, err := grpc_health_v1.NewHealthClient(client.Conn()).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
-		if err != nil {
-			return err
-		}
-		if health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
-			return fmt.Errorf("the server is %s: it is stopping, or cannot use its database", health.GetStatus())
-		}
-		fmt.Println("serving")
-		return nil
-	})
+	client, err := c.ProvideClient()
+	if err != nil {
+		return err
+	}
+	health, err := grpc_health_v1.NewHealthClient(client.Conn()).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+	if err != nil {
+		return err
+	}
+	if health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
+		return fmt.Errorf("the server is %s: it is stopping, or cannot use its database", health.GetStatus())
+	}
+	fmt.Println("serving")
+	return nil
 }

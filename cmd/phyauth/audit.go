@@ -23,8 +23,6 @@ type auditCommand struct {
 	listFlags
 }
 
-func (c *auditCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		return auditListing.print(client.AuditEvents(ctx, c.Device), c.JSON, c.Limit)
-	})
+func (c *auditCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	return auditListing.print(client.AuditEvents(ctx, c.Device), c.JSON, c.Limit)
 }

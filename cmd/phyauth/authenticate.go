@@ -26,8 +26,8 @@ type authenticateCommand struct {
 	JSON   bool     `help:"Print one verdict a line, in place of the summary."`
 	receiverFlag
 	input.Judging
-	Input  input.Flags   `embed:""`
-	Server connect.Flags `embed:""`
+	Input input.Flags `embed:""`
+	connect.Flags
 }
 
 // origin is where frames came from.
@@ -60,7 +60,7 @@ func (t tally) decisions() (counts map[phyauthv1.Decision]int, total int) {
 	return sumBy(t, func(row outcome) phyauthv1.Decision { return row.decision })
 }
 
-func (c *authenticateCommand) Run(ctx context.Context) error {
+func (c *authenticateCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	if err := checkDeviceFirst("authenticate", c.Device); err != nil {
 		return err
 	}
@@ -75,9 +75,7 @@ func (c *authenticateCommand) Run(ctx context.Context) error {
 			}{at.UTC(), c.Files[from.file], from.source})
 		}
 	})
-	err := c.Server.With(func(client *phyauth.Client) error {
-		return client.AuthenticateClaims(ctx, c.Device, claims, c.Options())
-	})
+	err := client.AuthenticateClaims(ctx, c.Device, claims, c.Options())
 	if err := cmp.Or(err, lines.Flush()); err != nil {
 		return err
 	}

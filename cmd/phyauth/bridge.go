@@ -41,16 +41,10 @@ func (f *bridgeFlags) Validate() error {
 	return nil
 }
 
-func (f *bridgeFlags) run(ctx context.Context, receiver *string, authenticator func(bridge.Config) bridge.Authenticator) (err error) {
-	config := bridge.Config{Receiver: receiver, Margin: f.Margin, Log: redact.Logger(os.Stderr, slog.LevelInfo)}
-	if config.Metrics, err = listenForMetrics(f.Metrics); err != nil {
-		return err
-	}
-	return f.WithReplicas(func(client *phyauth.Client, replicas []*phyauth.Client) error {
-		config.Client, config.Replicas = client, replicas
-		config.Authenticator = authenticator(config)
-		return bridge.Run(ctx, config)
-	})
+// ProvideConfig is called by kong, for what all bridges have in common.
+func (f *bridgeFlags) ProvideConfig(client *phyauth.Client, replicas connect.Replicas) (bridge.Config, error) {
+	metrics, err := listenForMetrics(f.Metrics)
+	return bridge.Config{Client: client, Replicas: replicas, Margin: f.Margin, Metrics: metrics, Log: redact.Logger(os.Stderr, slog.LevelInfo)}, err
 }
 
 // listenForMetrics returns no listener for an empty address.
@@ -73,10 +67,10 @@ type hostapdBridgeCommand struct {
 	bridgeFlags
 }
 
-func (c *hostapdBridgeCommand) Run(ctx context.Context) error {
-	return c.run(ctx, &c.Receiver, func(bridge.Config) bridge.Authenticator {
-		return &bridge.Hostapd{Socket: c.Socket, Receiver: c.Receiver, AnyIdentity: c.AnyIdentity}
-	})
+func (c *hostapdBridgeCommand) Run(ctx context.Context, config bridge.Config) error {
+	config.Receiver = &c.Receiver
+	config.Authenticator = &bridge.Hostapd{Socket: c.Socket, Receiver: c.Receiver, AnyIdentity: c.AnyIdentity}
+	return bridge.Run(ctx, config)
 }
 
 type open5GSBridgeCommand struct {
@@ -94,10 +88,10 @@ func (c *open5GSBridgeCommand) Validate() error {
 	return cmp.Or(alias.CheckOptional("--receiver", c.Receiver), c.bridgeFlags.Validate())
 }
 
-func (c *open5GSBridgeCommand) Run(ctx context.Context) error {
-	return c.run(ctx, &c.Receiver, func(config bridge.Config) bridge.Authenticator {
-		return &bridge.Open5GS{AMF: c.AMF, MACStats: c.MACStats, NCI: c.NCI, Receiver: c.Receiver, Client: config.Client, Log: config.Log}
-	})
+func (c *open5GSBridgeCommand) Run(ctx context.Context, config bridge.Config) error {
+	config.Receiver = &c.Receiver
+	config.Authenticator = &bridge.Open5GS{AMF: c.AMF, MACStats: c.MACStats, NCI: c.NCI, Receiver: c.Receiver, Client: config.Client, Log: config.Log}
+	return bridge.Run(ctx, config)
 }
 
 type programBridgeCommand struct {
@@ -115,11 +109,11 @@ func (c *programBridgeCommand) Validate() error {
 	return c.bridgeFlags.Validate()
 }
 
-func (c *programBridgeCommand) Run(ctx context.Context) error {
+func (c *programBridgeCommand) Run(ctx context.Context, config bridge.Config) error {
 	if _, err := exec.LookPath(c.Program); err != nil {
 		return err
 	}
-	return c.run(ctx, c.Receiver, func(bridge.Config) bridge.Authenticator {
-		return bridge.Command{Program: c.Program, Args: c.Args, Timeout: c.Timeout, Stderr: os.Stderr}
-	})
+	config.Receiver = c.Receiver
+	config.Authenticator = bridge.Command{Program: c.Program, Args: c.Args, Timeout: c.Timeout, Stderr: os.Stderr}
+	return bridge.Run(ctx, config)
 }

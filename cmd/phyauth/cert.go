@@ -12,7 +12,6 @@ import (
 	"time"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
-	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/internal/cli/connect"
 	"github.com/phyauth/phyauth/internal/cli/terminal"
 	"github.com/phyauth/phyauth/internal/pki"
@@ -76,12 +75,12 @@ func (c *certListCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("no certificate has been issued from %s: name the authority's folder with --data", dir)
 	}
 	var revoked []string
+	client, err := c.ProvideClient()
+	if err == nil {
+		revoked, err = client.RevokedCertificates(ctx, "")
+	}
 	unrevoked := "valid"
-	if err := c.With(func(client *phyauth.Client) error {
-		list, err := client.Registry().ListRevokedCertificates(ctx, &phyauthv1.ListRevokedCertificatesRequest{})
-		revoked = list.GetSerials()
-		return err
-	}); err != nil {
+	if err != nil {
 		unrevoked = "unknown"
 		fmt.Fprintln(os.Stderr, "Only the server knows which are revoked, and it was not asked:", terminal.Error(err))
 	}
@@ -109,15 +108,17 @@ func (c *certRevokeCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.With(func(client *phyauth.Client) error {
-		for _, serial := range serials {
-			if _, err := client.Registry().RevokeCertificate(ctx, &phyauthv1.RevokeCertificateRequest{Serial: serial}); err != nil {
-				return err
-			}
-			fmt.Println("revoked", serial)
+	client, err := c.ProvideClient()
+	if err != nil {
+		return err
+	}
+	for _, serial := range serials {
+		if _, err := client.Registry().RevokeCertificate(ctx, &phyauthv1.RevokeCertificateRequest{Serial: serial}); err != nil {
+			return err
 		}
-		return nil
-	})
+		fmt.Println("revoked", serial)
+	}
+	return nil
 }
 
 func (c *certRevokeCommand) serials() ([]string, error) {

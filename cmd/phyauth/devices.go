@@ -48,12 +48,10 @@ var deviceListing = listing[*phyauthv1.Device]{
 	},
 }
 
-type listDevicesCommand struct {
-	listFlags
-}
+type listDevicesCommand struct{ listFlags }
 
-func (c *listDevicesCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error { return deviceListing.print(client.Devices(ctx), c.JSON, 0) })
+func (c *listDevicesCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	return deviceListing.print(client.Devices(ctx), c.JSON, 0)
 }
 
 type deviceArgument struct {
@@ -65,11 +63,9 @@ type showDeviceCommand struct {
 	listFlags
 }
 
-func (c *showDeviceCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		found, err := client.Registry().GetDevice(ctx, &phyauthv1.GetDeviceRequest{DeviceId: c.Device})
-		return deviceListing.print(each(err, found.GetDevice()), c.JSON, 0)
-	})
+func (c *showDeviceCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	found, err := client.Registry().GetDevice(ctx, &phyauthv1.GetDeviceRequest{DeviceId: c.Device})
+	return deviceListing.print(each(err, found.GetDevice()), c.JSON, 0)
 }
 
 type rntiReceiver struct {
@@ -80,7 +76,7 @@ type aliasArguments struct {
 	deviceArgument
 	Alias string `arg:"" help:"A SUPI, an SAE ID, a MAC address, or an RNTI such as rnti-0x4601."`
 	rntiReceiver
-	Server connect.Flags `embed:""`
+	connect.Flags
 }
 
 type aliasDeviceCommand struct {
@@ -88,67 +84,55 @@ type aliasDeviceCommand struct {
 	TTL time.Duration `help:"How long the alias lasts (default: an hour for an RNTI, otherwise for ever)." placeholder:"DURATION"`
 }
 
-func (c *aliasDeviceCommand) Run(ctx context.Context) error {
+func (c *aliasDeviceCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	request := &phyauthv1.AddAliasRequest{DeviceId: c.Device, Alias: c.Alias, ReceiverId: c.Receiver}
 	if c.TTL != 0 {
 		request.Ttl = durationpb.New(c.TTL)
 	}
-	return c.Server.With(func(client *phyauth.Client) error {
-		added, err := client.Registry().AddAlias(ctx, request)
-		return confirm(err, "%s now names %s.", c.Alias, added.GetDevice().GetId())
-	})
+	added, err := client.Registry().AddAlias(ctx, request)
+	return confirm(err, "%s now names %s.", c.Alias, added.GetDevice().GetId())
 }
 
 type unaliasDeviceCommand struct{ aliasArguments }
 
-func (c *unaliasDeviceCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		removed, err := client.Registry().RemoveAlias(ctx, &phyauthv1.RemoveAliasRequest{DeviceId: c.Device, Alias: c.Alias, ReceiverId: c.Receiver})
-		return confirm(err, "%s no longer names %s.", c.Alias, removed.GetDevice().GetId())
-	})
+func (c *unaliasDeviceCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	removed, err := client.Registry().RemoveAlias(ctx, &phyauthv1.RemoveAliasRequest{DeviceId: c.Device, Alias: c.Alias, ReceiverId: c.Receiver})
+	return confirm(err, "%s no longer names %s.", c.Alias, removed.GetDevice().GetId())
 }
 
 type deviceChange struct {
 	deviceArgument
-	Server connect.Flags `embed:""`
+	connect.Flags
 }
 
 type mobileDeviceCommand struct {
 	deviceArgument
-	State  string        `arg:"" enum:"on,off" help:"With on, a proof counts wherever its sender is." name:"on|off"`
-	Server connect.Flags `embed:""`
+	State string `arg:"" enum:"on,off" help:"With on, a proof counts wherever its sender is." name:"on|off"`
+	connect.Flags
 }
 
-func (c *mobileDeviceCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		err := client.SetMobile(ctx, c.Device, c.State == "on")
-		return confirm(err, "Mobile is %s for %s.", c.State, c.Device)
-	})
+func (c *mobileDeviceCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	err := client.SetMobile(ctx, c.Device, c.State == "on")
+	return confirm(err, "Mobile is %s for %s.", c.State, c.Device)
 }
 
 type revokeDeviceCommand struct{ deviceChange }
 
-func (c *revokeDeviceCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		revoked, err := client.Registry().RevokeDevice(ctx, &phyauthv1.RevokeDeviceRequest{DeviceId: c.Device})
-		return confirm(err, "Revoked %s.", revoked.GetDevice().GetId())
-	})
+func (c *revokeDeviceCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	revoked, err := client.Registry().RevokeDevice(ctx, &phyauthv1.RevokeDeviceRequest{DeviceId: c.Device})
+	return confirm(err, "Revoked %s.", revoked.GetDevice().GetId())
 }
 
 type reinstateDeviceCommand struct{ deviceChange }
 
-func (c *reinstateDeviceCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		reinstated, err := client.Registry().ReinstateDevice(ctx, &phyauthv1.ReinstateDeviceRequest{DeviceId: c.Device})
-		return confirm(err, "Reinstated %s. It needs an anchor before it has standing again.", reinstated.GetDevice().GetId())
-	})
+func (c *reinstateDeviceCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	reinstated, err := client.Registry().ReinstateDevice(ctx, &phyauthv1.ReinstateDeviceRequest{DeviceId: c.Device})
+	return confirm(err, "Reinstated %s. It needs an anchor before it has standing again.", reinstated.GetDevice().GetId())
 }
 
 type deleteDeviceCommand struct{ deviceChange }
 
-func (c *deleteDeviceCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		_, err := client.Registry().DeleteDevice(ctx, &phyauthv1.DeleteDeviceRequest{DeviceId: c.Device})
-		return confirm(err, "Deleted %s, with its aliases, frames and models.", c.Device)
-	})
+func (c *deleteDeviceCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	_, err := client.Registry().DeleteDevice(ctx, &phyauthv1.DeleteDeviceRequest{DeviceId: c.Device})
+	return confirm(err, "Deleted %s, with its aliases, frames and models.", c.Device)
 }

@@ -42,8 +42,8 @@ type enrollCommand struct {
 	othersFlags
 	trainingFlags
 	receiverFlag
-	Input  input.Flags   `embed:""`
-	Server connect.Flags `embed:""`
+	Input input.Flags `embed:""`
+	connect.Flags
 }
 
 // Validate is called by kong.
@@ -54,7 +54,7 @@ func (c *enrollCommand) Validate() error {
 	return c.trainingFlags.Validate()
 }
 
-func (c *enrollCommand) Run(ctx context.Context) error {
+func (c *enrollCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	if err := cmp.Or(checkDeviceFirst("enroll", c.Device), checkNoImpostor(c.Files)); err != nil {
 		return err
 	}
@@ -62,34 +62,32 @@ func (c *enrollCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.Server.With(func(client *phyauth.Client) error {
-		bar := terminal.Progress("Enrolling", len(enrolment.Frames)+len(enrolment.Malicious))
-		enrolment.Progress = func(frames int) { _ = bar.Add(frames) }
-		stored, err := client.Enroll(ctx, enrolment)
-		_ = bar.Clear()
-		if apierror.ReasonOf(err) == apierror.AlreadyExists {
-			return fmt.Errorf("%w\nadd --append, or run `phyauth devices delete DEVICE`", err)
+	bar := terminal.Progress("Enrolling", len(enrolment.Frames)+len(enrolment.Malicious))
+	enrolment.Progress = func(frames int) { _ = bar.Add(frames) }
+	stored, err := client.Enroll(ctx, enrolment)
+	_ = bar.Clear()
+	if apierror.ReasonOf(err) == apierror.AlreadyExists {
+		return fmt.Errorf("%w\nadd --append, or run `phyauth devices delete DEVICE`", err)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Enrolled %d frames; %s now has %d.\n", stored.GetFramesAdded(), terminal.Text(stored.GetDeviceId()), stored.GetFramesTotal())
+	if len(enrolment.Others) > 0 {
+		fmt.Printf("Other senders sampled for its cohort: %d.\n", len(enrolment.Others))
+	}
+	if c.Mobile {
+		if err := client.SetMobile(ctx, stored.GetDeviceId(), true); err != nil {
+			return fmt.Errorf("the frames are stored, but the device is neither mobile nor trained: %w", err)
 		}
-		if err != nil {
-			return err
-		}
-		fmt.Printf("Enrolled %d frames; %s now has %d.\n", stored.GetFramesAdded(), terminal.Text(stored.GetDeviceId()), stored.GetFramesTotal())
-		if len(enrolment.Others) > 0 {
-			fmt.Printf("Other senders sampled for its cohort: %d.\n", len(enrolment.Others))
-		}
-		if c.Mobile {
-			if err := client.SetMobile(ctx, stored.GetDeviceId(), true); err != nil {
-				return fmt.Errorf("the frames are stored, but the device is neither mobile nor trained: %w", err)
-			}
-		}
-		if c.NoTrain {
-			return nil
-		}
-		if err := c.train(ctx, client, stored.GetDeviceId(), false); err != nil {
-			return fmt.Errorf("the frames are stored, but training did not finish: %w", err)
-		}
+	}
+	if c.NoTrain {
 		return nil
-	})
+	}
+	if err := c.train(ctx, client, stored.GetDeviceId(), false); err != nil {
+		return fmt.Errorf("the frames are stored, but training did not finish: %w", err)
+	}
+	return nil
 }
 
 func checkDeviceFirst(command, device string) error {
@@ -155,14 +153,14 @@ func (o modelOwner) check() error {
 type trainCommand struct {
 	modelOwner
 	trainingFlags
-	Server connect.Flags `embed:""`
+	connect.Flags
 }
 
-func (c *trainCommand) Run(ctx context.Context) error {
+func (c *trainCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	return c.Server.With(func(client *phyauth.Client) error { return c.train(ctx, client, c.Device, c.Shared) })
+	return c.train(ctx, client, c.Device, c.Shared)
 }
 
 type trainingFlags struct {

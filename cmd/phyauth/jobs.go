@@ -42,8 +42,8 @@ type listJobsCommand struct {
 	listFlags
 }
 
-func (c *listJobsCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error { return jobListing.print(client.Jobs(ctx), c.JSON, c.Limit) })
+func (c *listJobsCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	return jobListing.print(client.Jobs(ctx), c.JSON, c.Limit)
 }
 
 type showJobCommand struct {
@@ -51,24 +51,20 @@ type showJobCommand struct {
 	listFlags
 }
 
-func (c *showJobCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		found, err := client.Registry().GetJob(ctx, &phyauthv1.GetJobRequest{JobId: c.Job})
-		return jobListing.print(each(err, found.GetJob()), c.JSON, 0)
-	})
+func (c *showJobCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	found, err := client.Registry().GetJob(ctx, &phyauthv1.GetJobRequest{JobId: c.Job})
+	return jobListing.print(each(err, found.GetJob()), c.JSON, 0)
 }
 
 type cancelJobCommand struct {
-	Job    int64         `arg:"" help:"The job's number."`
-	Server connect.Flags `embed:""`
+	Job int64 `arg:"" help:"The job's number."`
+	connect.Flags
 }
 
-func (c *cancelJobCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		cancelled, err := client.Registry().CancelJob(ctx, &phyauthv1.CancelJobRequest{JobId: c.Job})
-		if state := cancelled.GetJob().GetState(); state == phyauthv1.JobState_JOB_STATE_SUCCEEDED || state == phyauthv1.JobState_JOB_STATE_FAILED {
-			return fmt.Errorf("job %d has already %s", c.Job, enum.Word(state))
-		}
-		return confirm(err, "Cancelled job %d.", c.Job)
-	})
+func (c *cancelJobCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	cancelled, err := client.Registry().CancelJob(ctx, &phyauthv1.CancelJobRequest{JobId: c.Job})
+	if state := cancelled.GetJob().GetState(); state == phyauthv1.JobState_JOB_STATE_SUCCEEDED || state == phyauthv1.JobState_JOB_STATE_FAILED {
+		return fmt.Errorf("job %d has already %s", c.Job, enum.Word(state))
+	}
+	return confirm(err, "Cancelled job %d.", c.Job)
 }

@@ -46,21 +46,19 @@ type listModelsCommand struct {
 	listFlags
 }
 
-func (c *listModelsCommand) Run(ctx context.Context) error {
+func (c *listModelsCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	return c.Server.With(func(client *phyauth.Client) error {
-		found, err := client.Registry().ListModels(ctx, &phyauthv1.ListModelsRequest{DeviceId: c.Device, Shared: c.Shared})
-		return modelListing.print(each(err, found.GetModels()...), c.JSON, 0)
-	})
+	found, err := client.Registry().ListModels(ctx, &phyauthv1.ListModelsRequest{DeviceId: c.Device, Shared: c.Shared})
+	return modelListing.print(each(err, found.GetModels()...), c.JSON, 0)
 }
 
 // modelVersion is the arguments DEVICE VERSION, or --shared VERSION.
 type modelVersion struct {
 	modelOwner
-	Version string        `arg:"" help:"The version." optional:""`
-	Server  connect.Flags `embed:""`
+	Version string `arg:"" help:"The version." optional:""`
+	connect.Flags
 }
 
 // parse returns the version, which is 0 if none was given.
@@ -80,7 +78,7 @@ func (v *modelVersion) parse() (uint32, error) {
 
 type activateModelCommand struct{ modelVersion }
 
-func (c *activateModelCommand) Run(ctx context.Context) error {
+func (c *activateModelCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	version, err := c.parse()
 	if err != nil {
 		return err
@@ -88,13 +86,11 @@ func (c *activateModelCommand) Run(ctx context.Context) error {
 	if c.Version == "" {
 		return errors.New("name the version to activate; `phyauth models` lists them")
 	}
-	return c.Server.With(func(client *phyauth.Client) error {
-		active, err := client.Registry().ActivateModel(ctx, &phyauthv1.ActivateModelRequest{DeviceId: c.Device, Shared: c.Shared, Version: version})
-		if active.GetModel().GetOutdated() {
-			return confirm(err, "Activated %s. It is outdated, so frames get UNDECIDED until the server has rebuilt it as a new version.", trained.ModelName(active.GetModel()))
-		}
-		return confirm(err, "Activated %s.", trained.ModelName(active.GetModel()))
-	})
+	active, err := client.Registry().ActivateModel(ctx, &phyauthv1.ActivateModelRequest{DeviceId: c.Device, Shared: c.Shared, Version: version})
+	if active.GetModel().GetOutdated() {
+		return confirm(err, "Activated %s. It is outdated, so frames get UNDECIDED until the server has rebuilt it as a new version.", trained.ModelName(active.GetModel()))
+	}
+	return confirm(err, "Activated %s.", trained.ModelName(active.GetModel()))
 }
 
 type exportModelCommand struct {
@@ -102,7 +98,7 @@ type exportModelCommand struct {
 	Out string `help:"The file to write." placeholder:"FILE" required:"" type:"path"`
 }
 
-func (c *exportModelCommand) Run(ctx context.Context) error {
+func (c *exportModelCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	version, err := c.parse()
 	if err != nil {
 		return err
@@ -110,11 +106,9 @@ func (c *exportModelCommand) Run(ctx context.Context) error {
 	if old, err := os.Stat(c.Out); err == nil && old.Mode().IsRegular() && old.Size() > 0 && filepath.Ext(c.Out) != ".safetensors" {
 		return fmt.Errorf("%s exists, and only a .safetensors file is replaced; name another", c.Out)
 	}
-	return c.Server.With(func(client *phyauth.Client) error {
-		file, err := client.ExportModel(ctx, &phyauthv1.ExportModelRequest{DeviceId: c.Device, Shared: c.Shared, Version: version})
-		if err != nil {
-			return err
-		}
-		return confirm(os.WriteFile(c.Out, file, 0o600), "Wrote %s.", c.Out)
-	})
+	file, err := client.ExportModel(ctx, &phyauthv1.ExportModelRequest{DeviceId: c.Device, Shared: c.Shared, Version: version})
+	if err != nil {
+		return err
+	}
+	return confirm(os.WriteFile(c.Out, file, 0o600), "Wrote %s.", c.Out)
 }

@@ -16,8 +16,8 @@ import (
 )
 
 type listFlags struct {
-	JSON   bool          `help:"Print one JSON object a line."`
-	Server connect.Flags `embed:""`
+	JSON bool `help:"Print one JSON object a line."`
+	connect.Flags
 }
 
 type limitFlag struct {

@@ -37,7 +37,7 @@ func (c *qkdGateCommand) Run(ctx context.Context) error {
 	// net/http prints a KME's stray bytes, which may be a key's, through package log. Drop those.
 	slog.SetDefault(redact.Logger(os.Stderr, slog.LevelInfo))
 	slog.SetLogLoggerLevel(slog.LevelDebug)
-	link, err := qkdgate.NewLink(c.Dial)
+	link, err := qkdgate.NewLink(c.ProvideClient)
 	if err != nil {
 		return err
 	}

@@ -17,13 +17,6 @@ import (
 	"github.com/phyauth/phyauth/server"
 )
 
-type serverCommands struct {
-	Serve   serveCommand   `cmd:"" group:"serve" help:"Run the server."`
-	Backup  backupCommand  `cmd:"" group:"serve" help:"Copy a server's data to a new folder, while it runs."`
-	Restore restoreCommand `cmd:"" group:"serve" help:"Copy a backup into an empty data folder or database."`
-	Learn   learnCommand   `cmd:"" group:"serve" help:"Do the arithmetic of a training job, for serve." hidden:""`
-}
-
 // storageFlags say where a server keeps its data.
 type storageFlags struct {
 	Data     string `help:"The data folder, for certificates and SQLite (default: ~/.phyauth)." placeholder:"DIR" type:"path"`

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"os"
 
 	"github.com/phyauth/phyauth/internal/casedir"
@@ -15,22 +14,12 @@ import (
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
-type simulatorCommands struct {
-	Simulator simulatorCommand `cmd:"" group:"study" help:"Serve simulated frames over gRPC."`
-	Simulate  simulateCommand  `cmd:"" group:"study" help:"Write a simulated case, or list the scenarios."`
-}
-
 type simulatorCommand struct {
 	Listen string `help:"Address to listen on, in plaintext." default:"127.0.0.1:7451" placeholder:"ADDRESS"`
 }
 
 func (c simulatorCommand) Run(ctx context.Context) error {
-	listener, err := net.Listen("tcp", c.Listen)
-	if err != nil {
-		return err
-	}
-	fmt.Println("listening on", listener.Addr())
-	return simulator.Serve(ctx, listener)
+	return listenAndServe(ctx, c.Listen, simulator.Serve)
 }
 
 type simulateCommand struct {

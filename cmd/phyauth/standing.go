@@ -17,47 +17,43 @@ import (
 )
 
 type anchorCommand struct {
-	Device    string        `arg:"" help:"The device, or an alias of it."`
-	Verdict   string        `arg:"" help:"The verdict of the transmission that carried the proof. Without it, the only live track is taken." optional:""`
-	From      time.Time     `and:"window" help:"In place of a verdict, the start of a window in which the proof passed, as in 2030-01-02T15:04:05.2Z." placeholder:"TIME"`
-	Until     time.Time     `and:"window" help:"The window's end. Exactly one sender must have been heard in it." placeholder:"TIME"`
-	SamePlace bool          `help:"Count the proof only if the sender is where the device was last anchored, or the device is mobile."`
-	Receiver  string        `help:"The receiver of the window, or the gNB that an RNTI belongs to." placeholder:"NAME"`
-	Server    connect.Flags `embed:""`
+	Device    string    `arg:"" help:"The device, or an alias of it."`
+	Verdict   string    `arg:"" help:"The verdict of the transmission that carried the proof. Without it, the only live track is taken." optional:""`
+	From      time.Time `and:"window" help:"In place of a verdict, the start of a window in which the proof passed, as in 2030-01-02T15:04:05.2Z." placeholder:"TIME"`
+	Until     time.Time `and:"window" help:"The window's end. Exactly one sender must have been heard in it." placeholder:"TIME"`
+	SamePlace bool      `help:"Count the proof only if the sender is where the device was last anchored, or the device is mobile."`
+	Receiver  string    `help:"The receiver of the window, or the gNB that an RNTI belongs to." placeholder:"NAME"`
+	connect.Flags
 }
 
-func (c *anchorCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		proof := phyauth.Proof{VerdictID: c.Verdict, From: c.From, Until: c.Until, SamePlace: c.SamePlace}
-		return confirm(client.At(c.Receiver).Prove(ctx, c.Device, proof), "Anchored %s.", c.Device)
-	})
+func (c *anchorCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	proof := phyauth.Proof{VerdictID: c.Verdict, From: c.From, Until: c.Until, SamePlace: c.SamePlace}
+	return confirm(client.At(c.Receiver).Prove(ctx, c.Device, proof), "Anchored %s.", c.Device)
 }
 
 type challengesCommand struct {
-	Receiver *string       `help:"Only devices that this receiver hears." placeholder:"NAME"`
-	JSON     bool          `help:"Print JSON."`
-	Server   connect.Flags `embed:""`
+	Receiver *string `help:"Only devices that this receiver hears." placeholder:"NAME"`
+	JSON     bool    `help:"Print JSON."`
+	connect.Flags
 }
 
-func (c *challengesCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		challenges := client.WatchChallenges(ctx)
-		if c.Receiver != nil {
-			challenges = client.At(*c.Receiver).WatchChallenges(ctx)
+func (c *challengesCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	challenges := client.WatchChallenges(ctx)
+	if c.Receiver != nil {
+		challenges = client.At(*c.Receiver).WatchChallenges(ctx)
+	}
+	for challenge, err := range challenges {
+		if ctx.Err() != nil {
+			break
 		}
-		for challenge, err := range challenges {
-			if ctx.Err() != nil {
-				break
-			}
-			if err == nil {
-				err = c.print(challenge)
-			}
-			if err != nil {
-				return err
-			}
+		if err == nil {
+			err = c.print(challenge)
 		}
-		return nil
-	})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *challengesCommand) print(challenge *phyauth.Challenge) error {
@@ -74,7 +70,7 @@ type standingCommand struct {
 	Watch  bool   `help:"Print each change, until interrupted."`
 	JSON   bool   `help:"Print JSON."`
 	rntiReceiver
-	Server connect.Flags `embed:""`
+	connect.Flags
 }
 
 // exitBadStanding tells a script that the answer was no.
@@ -84,20 +80,18 @@ func (*standingCommand) Help() string {
 	return "The exit code is 0 only if the standing is good, and 3 if it is bad."
 }
 
-func (c *standingCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		if c.Watch {
-			return c.watch(ctx, client)
-		}
-		standing, err := client.At(c.Receiver).Standing(ctx, c.Device, "")
-		if err == nil {
-			err = c.print("", standing)
-		}
-		if err == nil && standing.GetStanding() != phyauthv1.Standing_STANDING_GOOD {
-			return exitBadStanding
-		}
-		return err
-	})
+func (c *standingCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	if c.Watch {
+		return c.watch(ctx, client)
+	}
+	standing, err := client.At(c.Receiver).Standing(ctx, c.Device, "")
+	if err == nil {
+		err = c.print("", standing)
+	}
+	if err == nil && standing.GetStanding() != phyauthv1.Standing_STANDING_GOOD {
+		return exitBadStanding
+	}
+	return err
 }
 
 func (c *standingCommand) watch(ctx context.Context, client *phyauth.Client) error {

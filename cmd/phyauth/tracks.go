@@ -23,26 +23,24 @@ type tracksCommand struct {
 	Watch  bool   `help:"List them again each second, until interrupted."`
 	JSON   bool   `help:"Print each list as a line of JSON."`
 	rntiReceiver
-	Server connect.Flags `embed:""`
+	connect.Flags
 }
 
-func (c *tracksCommand) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		for ticks := time.Tick(time.Second); ; {
-			list, err := client.At(c.Receiver).Tracks(ctx, c.Device)
-			if err == nil {
-				err = c.print(list)
-			}
-			if !c.Watch || err != nil && ctx.Err() == nil {
-				return err
-			}
-			select {
-			case <-ticks:
-			case <-ctx.Done():
-				return nil
-			}
+func (c *tracksCommand) Run(ctx context.Context, client *phyauth.Client) error {
+	for ticks := time.Tick(time.Second); ; {
+		list, err := client.At(c.Receiver).Tracks(ctx, c.Device)
+		if err == nil {
+			err = c.print(list)
 		}
-	})
+		if !c.Watch || err != nil && ctx.Err() == nil {
+			return err
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }
 
 const clearScreen = "\x1b[H\x1b[2J"

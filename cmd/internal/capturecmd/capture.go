@@ -41,8 +41,8 @@ type Command struct {
 	From     []string `group:"Sources" help:"Other machines or networks whose datagrams are taken, such as 192.168.1.0/24." placeholder:"ADDRESS"`
 	FeitCSI  string   `group:"Sources" help:"What FeitCSI is to measure, as in --feitcsi='--frequency 5180 --format VHT'." name:"feitcsi" placeholder:"OPTIONS"`
 
-	Input  input.Flags   `embed:""`
-	Server connect.Flags `embed:""`
+	Input input.Flags `embed:""`
+	connect.Flags
 }
 
 // Validate is called by kong.
@@ -59,13 +59,11 @@ func (c *Command) Validate() error {
 }
 
 // Run forwards until the source ends or ctx does.
-func (c *Command) Run(ctx context.Context) error {
-	return c.Server.With(func(client *phyauth.Client) error {
-		if c.Enroll {
-			return c.enroll(ctx, client)
-		}
-		return c.authenticate(ctx, client)
-	})
+func (c *Command) Run(ctx context.Context, client *phyauth.Client) error {
+	if c.Enroll {
+		return c.enroll(ctx, client)
+	}
+	return c.authenticate(ctx, client)
 }
 
 // forward opens the source, and shows totals while use runs.

@@ -12,6 +12,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/internal/cli/terminal"
 )
@@ -49,6 +52,9 @@ func Run(commands any, args []string, options ...kong.Option) {
 	}
 	if err != nil && ctx.Err() != nil {
 		parser.Fatalf("%s", strings.ReplaceAll(terminal.Error(err), context.Canceled.Error(), "interrupted"))
+	}
+	if status.Code(err) == codes.Unimplemented {
+		parser.Fatalf("the server is another service, or an older phyauth: check --server (%s)", terminal.Error(err))
 	}
 	if err != nil {
 		parser.Fatalf("%s%s", terminal.Error(err), nextSteps[apierror.ReasonOf(err)])

@@ -19,7 +19,8 @@ import (
 	"github.com/phyauth/phyauth/internal/pki"
 )
 
-// Flags say where the server is and who calls it. Embed them in a command.
+// Flags say where the server is and who calls it. Embed them in a command, and kong passes its Run
+// a client, or [Replicas], for as long as the program runs.
 type Flags struct {
 	Server    []string `default:"127.0.0.1:7450" group:"Connection" help:"The server, or every replica with commas between (default: ${default})." placeholder:"ADDRESS"`
 	Plaintext bool     `group:"Connection" help:"Do without TLS, for a server started with --dev."`
@@ -29,8 +30,8 @@ type Flags struct {
 	Key       string   `group:"Connection" help:"Its private key." placeholder:"FILE" type:"path"`
 }
 
-// Dial returns a client, whose failures to connect name the next step.
-func (f *Flags) Dial() (*phyauth.Client, error) {
+// ProvideClient returns a client, whose failures to connect name the next step.
+func (f Flags) ProvideClient() (*phyauth.Client, error) {
 	config := phyauth.Config{Servers: f.Server, Plaintext: f.Plaintext, DialOptions: []grpc.DialOption{
 		grpc.WithChainUnaryInterceptor(f.explainCall), grpc.WithChainStreamInterceptor(f.explainStream),
 	}}
@@ -51,36 +52,25 @@ func (f *Flags) Dial() (*phyauth.Client, error) {
 	return phyauth.New(config)
 }
 
-// With dials, calls use, and hangs up.
-func (f *Flags) With(use func(*phyauth.Client) error) error {
-	client, err := f.Dial()
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	if err = use(client); status.Code(err) == codes.Unimplemented {
-		return fmt.Errorf("%s is another service, or an older phyauth: check --server (%w)", strings.Join(f.Server, ", "), err)
-	}
-	return err
-}
+// Replicas has a client of each server by its own address.
+type Replicas []*phyauth.Client
 
-// WithReplicas is With for a command that also needs a client of each replica by its own address.
-func (f *Flags) WithReplicas(use func(all *phyauth.Client, each []*phyauth.Client) error) error {
-	var replicas []*phyauth.Client
+// ProvideReplicas is for a command that asks each replica what only it knows.
+func (f Flags) ProvideReplicas() (Replicas, error) {
+	var replicas Replicas
 	for _, address := range f.Server {
-		one := *f
+		one := f
 		one.Server = []string{address}
-		replica, err := one.Dial()
+		replica, err := one.ProvideClient()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		defer replica.Close()
 		replicas = append(replicas, replica)
 	}
-	return f.With(func(all *phyauth.Client) error { return use(all, replicas) })
+	return replicas, nil
 }
 
-func (f *Flags) certificates() (pki.Files, error) {
+func (f Flags) certificates() (pki.Files, error) {
 	admin := pki.FilesOf(cmp.Or(f.Data, pki.DefaultDir()), pki.AdminName)
 	if (f.Cert == "") != (f.Key == "") {
 		return pki.Files{}, errors.New("--cert and --key go together; give both")
@@ -95,13 +85,13 @@ func (f *Flags) certificates() (pki.Files, error) {
 	return pki.Files{CA: cmp.Or(f.CA, admin.CA), Cert: cmp.Or(f.Cert, admin.Cert), Key: cmp.Or(f.Key, admin.Key)}, nil
 }
 
-func (f *Flags) explainCall(
+func (f Flags) explainCall(
 	ctx context.Context, method string, request, response any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
 	return f.explain(invoke(ctx, method, request, response, conn, options...))
 }
 
-func (f *Flags) explainStream(
+func (f Flags) explainStream(
 	ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption,
 ) (grpc.ClientStream, error) {
 	stream, err := open(ctx, desc, conn, method, options...)
@@ -109,7 +99,7 @@ func (f *Flags) explainStream(
 }
 
 // explain rewords a failure to connect. gRPC keeps only the text of its cause.
-func (f *Flags) explain(err error) error {
+func (f Flags) explain(err error) error {
 	if status.Code(err) != codes.Unavailable || apierror.ReasonOf(err) != 0 {
 		return err
 	}
