@@ -165,12 +165,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	tasks.Go(func() error { s.registry.Run(drained); return nil })
 	tasks.Go(func() error { s.audit.Run(drained); return nil })
 	repeat := func(interval time.Duration, task func(context.Context) error, warning string) {
-		attempt := func() {
-			if err := task(stopping); err != nil && stopping.Err() == nil {
-				s.config.Logger.Warn(warning, slog.Any("error", err))
+		tasks.Go(func() error {
+			for range periodic.Ticks(stopping, interval) {
+				if err := task(stopping); err != nil && stopping.Err() == nil {
+					s.config.Logger.Warn(warning, slog.Any("error", err))
+				}
 			}
-		}
-		tasks.Go(func() error { attempt(); periodic.Run(stopping, interval, attempt); return nil })
+			return nil
+		})
 	}
 	repeat(10*time.Minute, s.store.DropAbandonedUploads, "abandoned enrolments cannot be removed")
 	repeat(5*time.Second, s.store.EraseDeleted, "the bytes of deleted devices cannot be overwritten")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 const tracksInterval = 250 * time.Millisecond
@@ -26,7 +27,7 @@ func (s authService) WatchTracks(request *phyauthv1.WatchTracksRequest, stream p
 	}
 	viewer := device.View()
 	defer viewer.Close()
-	for ticks := time.Tick(tracksInterval); ; {
+	for range periodic.Ticks(ctx, tracksInterval) {
 		// It fails once the database is lost or the device is gone, and one enrolled anew is another.
 		if current, err := s.registry.Find(ctx, device.ID, ""); err != nil || current != device {
 			return err
@@ -39,12 +40,8 @@ func (s authService) WatchTracks(request *phyauthv1.WatchTracksRequest, stream p
 		if err := stream.Send(&phyauthv1.WatchTracksResponse{List: list, Glimpses: glimpses}); err != nil {
 			return err
 		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
+	return ctx.Err()
 }
 
 func (s authService) WatchFleet(_ *phyauthv1.WatchFleetRequest, stream phyauthv1.AuthService_WatchFleetServer) error {

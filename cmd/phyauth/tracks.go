@@ -16,6 +16,7 @@ import (
 	"github.com/phyauth/phyauth/internal/cli/connect"
 	"github.com/phyauth/phyauth/internal/cli/terminal"
 	"github.com/phyauth/phyauth/internal/enum"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 type tracksCommand struct {
@@ -27,7 +28,7 @@ type tracksCommand struct {
 }
 
 func (c *tracksCommand) Run(ctx context.Context, client *phyauth.Client) error {
-	for ticks := time.Tick(time.Second); ; {
+	for range periodic.Ticks(ctx, time.Second) {
 		list, err := client.At(c.Receiver).Tracks(ctx, c.Device)
 		if err == nil {
 			err = c.print(list)
@@ -35,12 +36,8 @@ func (c *tracksCommand) Run(ctx context.Context, client *phyauth.Client) error {
 		if !c.Watch || err != nil && ctx.Err() == nil {
 			return err
 		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return nil
-		}
 	}
+	return nil
 }
 
 const clearScreen = "\x1b[H\x1b[2J"

@@ -18,6 +18,7 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/internal/metrics"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 const (
@@ -126,10 +127,7 @@ func (b *bridge) keepUp(ctx context.Context, peer string, run func(connected fun
 			complaint = fmt.Sprint(err)
 			b.Log.Warn("no connection; trying again", "peer", peer, "error", err)
 		}
-		select {
-		case <-time.After(pauses.NextBackOff()):
-		case <-ctx.Done():
-		}
+		periodic.Sleep(ctx, pauses.NextBackOff())
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 const (
@@ -48,10 +49,7 @@ type Open5GS struct {
 // Challenge can only say what is needed: Open5GS has no call that authenticates a UE again.
 func (o *Open5GS) Challenge(ctx context.Context, challenge *phyauth.Challenge, _ func(Proof)) error {
 	// The first soundings under a new alias may ask for the proof that is about to be reported.
-	select {
-	case <-time.After(open5GSPoll):
-	case <-ctx.Done():
-	}
+	periodic.Sleep(ctx, open5GSPoll)
 	if slices.ContainsFunc(challenge.GetAliases(), func(name string) bool { _, ok := o.proving.Load(name); return ok }) {
 		return nil
 	}
@@ -64,17 +62,13 @@ func (o *Open5GS) Listen(ctx context.Context, connected func(), report func(Proo
 		o.bindings = map[string]binding{}
 	}
 	connected = sync.OnceFunc(connected)
-	for ticks := time.Tick(open5GSPoll); ; {
+	for range periodic.Ticks(ctx, open5GSPoll) {
 		if err := o.poll(ctx, report); err != nil {
 			return err
 		}
 		connected()
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
+	return ctx.Err()
 }
 
 func (o *Open5GS) poll(ctx context.Context, report func(Proof)) error {

@@ -2,6 +2,7 @@ package capturecmd
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/phyauth/phyauth/cmd/internal/forward"
 	"github.com/phyauth/phyauth/cmd/internal/jsonl"
 	"github.com/phyauth/phyauth/internal/cli/terminal"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 // display shows running totals: on a terminal in one line that it redraws, and elsewhere now and then.
@@ -48,21 +50,12 @@ func (d *display) show(totals func() forward.Totals) (stop func()) {
 		period, end = 250*time.Millisecond, ""
 	}
 	var showing sync.WaitGroup
-	stopped := make(chan struct{})
-	showing.Go(func() {
-		for ticks := time.Tick(period); ; {
-			select {
-			case <-ticks:
-				d.print(d.status(totals()) + end)
-			case <-stopped:
-				d.print("")
-				return
-			}
-		}
-	})
+	ctx, cancel := context.WithCancel(context.Background())
+	showing.Go(func() { periodic.Run(ctx, period, func() { d.print(d.status(totals()) + end) }) })
 	return func() {
-		close(stopped)
+		cancel()
 		showing.Wait()
+		d.print("")
 	}
 }
 

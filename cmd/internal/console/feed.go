@@ -12,6 +12,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 const (
@@ -93,13 +95,6 @@ func (s source) repeat(ctx context.Context, index int, events chan<- event) {
 		if failure := status.Convert(err); err != nil && ctx.Err() == nil {
 			send(event{Source: index, Code: failure.Code().String(), Error: failure.Message()})
 		}
-		pause(ctx, retryPause)
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
+		periodic.Sleep(ctx, retryPause)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/cmd/internal/trained"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 const (
@@ -39,7 +40,7 @@ func (c Config) deviceSources(r *http.Request) []source {
 					return err
 				}
 				send(found)
-				pause(ctx, recordsPause)
+				periodic.Sleep(ctx, recordsPause)
 			}
 		},
 	}

@@ -10,6 +10,7 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 // Notice labels the stand-in's output.
@@ -23,7 +24,7 @@ const (
 // Run anchors the device's only live track whenever the device has no anchored one, until ctx ends.
 func Run(ctx context.Context, client *phyauth.Client, device string, log *slog.Logger) {
 	var complaint string
-	for poll := time.Tick(pollInterval); ; {
+	for range periodic.Ticks(ctx, pollInterval) {
 		anchored, err := anchorIfLost(ctx, client, device)
 		switch {
 		case anchored:
@@ -32,11 +33,6 @@ func Run(ctx context.Context, client *phyauth.Client, device string, log *slog.L
 		case err != nil && ctx.Err() == nil && err.Error() != complaint:
 			log.Info("cannot anchor yet", "device", device, "error", err)
 			complaint = err.Error()
-		}
-		select {
-		case <-poll:
-		case <-ctx.Done():
-			return
 		}
 	}
 }

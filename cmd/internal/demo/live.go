@@ -18,6 +18,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
@@ -141,7 +142,7 @@ func (a *actor) frames(drawn *scenario.Scenario, part scenario.Part) iter.Seq[cs
 
 // send waits for the frame's time, and returns the id of its verdict.
 func (a *actor) send(ctx context.Context, frame csi.Frame) (string, error) {
-	sleep(ctx, time.Until(frame.Time))
+	periodic.Sleep(ctx, time.Until(frame.Time))
 	response, err := a.client.Authenticate(ctx, a.alias, []csi.Frame{frame}, phyauth.Options{})
 	if err != nil {
 		return "", err
@@ -165,7 +166,7 @@ func (a *actor) play(ctx context.Context) error {
 }
 
 func (a *actor) impersonate(ctx context.Context) error {
-	for sleep(ctx, a.impostorAfter); ; sleep(ctx, round-visit) {
+	for periodic.Sleep(ctx, a.impostorAfter); ; periodic.Sleep(ctx, round-visit) {
 		for frame := range a.frames(a.visitor, scenario.Impostor) {
 			if _, err := a.send(ctx, frame); err != nil {
 				return err
@@ -189,7 +190,7 @@ func challenge(ctx context.Context, client *phyauth.Client, actors map[string]*a
 // keepAsking asks the gate for keys, and prints each change in what comes of that.
 func (s *stage) keepAsking(ctx context.Context, out io.Writer) error {
 	for last := ""; ; {
-		sleep(ctx, keyInterval)
+		periodic.Sleep(ctx, keyInterval)
 		outcome, err := s.requestKey(ctx)
 		if err != nil {
 			return err
@@ -198,12 +199,5 @@ func (s *stage) keepAsking(ctx context.Context, out io.Writer) error {
 			fmt.Fprintf(out, "   %s  %s: %s\n", time.Now().Format(time.TimeOnly), gatedSAE, outcome)
 		}
 		last = outcome
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
 	}
 }

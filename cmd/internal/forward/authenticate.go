@@ -18,6 +18,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 const (
@@ -173,10 +174,7 @@ func (r *run) fits(next *request, frame *csi.Frame) bool {
 func (r *run) deliver(next *request, pauses *backoff.ExponentialBackOff) bool {
 	for r.ctx.Err() == nil {
 		if r.failing.Load() {
-			select {
-			case <-time.After(pauses.NextBackOff()):
-			case <-r.ctx.Done():
-			}
+			periodic.Sleep(r.ctx, pauses.NextBackOff())
 		} else {
 			pauses.Reset()
 		}

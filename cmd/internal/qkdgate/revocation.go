@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/internal/pki"
 )
 
@@ -94,7 +95,7 @@ func (r *revocations) fetchList(ctx context.Context) error {
 // keepFresh calls refresh until ctx ends, and logs when it starts or stops failing.
 func keepFresh(ctx context.Context, log *slog.Logger, what string, refresh func() error) {
 	failing := false
-	for ticks := time.Tick(refreshInterval); ; {
+	for range periodic.Ticks(ctx, refreshInterval) {
 		err := refresh()
 		switch {
 		case ctx.Err() != nil:
@@ -105,10 +106,5 @@ func keepFresh(ctx context.Context, log *slog.Logger, what string, refresh func(
 			log.Info("a revocation list is current again", "list", what)
 		}
 		failing = err != nil
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
-		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 // liveClock dates live frames. A board's own clock keeps their spacing when they arrive in bursts, so
@@ -55,13 +56,6 @@ func (p *player) play(ctx context.Context, frame *csi.Frame) error {
 	case p.started.IsZero():
 		p.first, p.started = frame.Time, time.Now()
 	}
-	return sleep(ctx, frame.Time.Sub(p.first)-time.Since(p.started))
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
+	periodic.Sleep(ctx, frame.Time.Sub(p.first)-time.Since(p.started))
 	return ctx.Err()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 // file is a finished file, which is always a recording.
@@ -139,8 +140,8 @@ func (t *tail) Read(p []byte) (int, error) {
 		if named, err := os.Stat(t.path); opened.Size() < t.offset || err == nil && !os.SameFile(opened, named) {
 			return 0, errReplaced
 		}
-		if err := sleep(t.ctx, poll); err != nil {
-			return 0, err
+		if periodic.Sleep(t.ctx, poll); t.ctx.Err() != nil {
+			return 0, t.ctx.Err()
 		}
 	}
 }
