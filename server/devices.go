@@ -23,15 +23,8 @@ func (s registryService) ListDevices(ctx context.Context, request *phyauthv1.Lis
 		return nil, err
 	}
 	devices, err := s.store.Devices(ctx, page.after, page.size+1)
-	if err != nil {
-		return nil, err
-	}
-	response := &phyauthv1.ListDevicesResponse{}
-	for _, device := range devices {
-		response.Devices = append(response.Devices, device.Device)
-	}
-	response.Devices, response.NextPageToken = cutPage(page, response.Devices, (*phyauthv1.Device).GetId)
-	return response, nil
+	entries, next := cutPage(page, devices, func(device store.Device) *phyauthv1.Device { return device.Device }, (*phyauthv1.Device).GetId)
+	return &phyauthv1.ListDevicesResponse{Devices: entries, NextPageToken: next}, err
 }
 
 // changeDevice applies a change to the device of a name, and returns the device as it then is.

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"time"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
-	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -46,7 +44,7 @@ func stopped(code codes.Code, message string) error {
 // public turns any error into the status that a caller gets, and logs what the caller is not told.
 func (s *Server) public(err error) error {
 	if failure, ok := errors.AsType[store.Failure](err); ok {
-		s.faults.log(failure)
+		s.logFault(failure)
 		return apierror.New(apierror.StorageUnavailable, "the database is unavailable: %s; retry once it runs and its disk has room", failure.Summary())
 	}
 	if refusal, ok := errors.AsType[store.Refusal](err); ok {
@@ -62,25 +60,15 @@ func (s *Server) public(err error) error {
 	case errors.Is(err, context.Canceled):
 		return stopped(codes.Canceled, "the call was cancelled")
 	default:
-		s.faults.log(err)
+		s.logFault(err)
 		return errFault
 	}
 }
 
-// faultLog logs the server's own faults, so few that no flood of calls can fill the disk.
-type faultLog struct {
-	logger *slog.Logger
-	rate   *rate.Limiter
-}
-
-func newFaultLog(logger *slog.Logger) *faultLog {
-	const burst = 10
-	return &faultLog{logger: logger, rate: rate.NewLimiter(rate.Every(10*time.Second), burst)}
-}
-
-func (f *faultLog) log(err error) {
-	if f.rate.Allow() {
-		f.logger.Error("a call failed", slog.Any("error", err))
+// logFault logs a fault of the server's own.
+func (s *Server) logFault(err error) {
+	if s.faultLines.Allow() {
+		s.config.Logger.Error("a call failed", slog.Any("error", err))
 	}
 }
 

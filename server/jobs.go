@@ -5,6 +5,7 @@ import (
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/internal/audit"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 func (s registryService) GetJob(ctx context.Context, request *phyauthv1.GetJobRequest) (*phyauthv1.GetJobResponse, error) {
@@ -24,12 +25,8 @@ func (s registryService) ListJobs(ctx context.Context, request *phyauthv1.ListJo
 	if err != nil {
 		return nil, err
 	}
-	response := &phyauthv1.ListJobsResponse{}
-	for _, job := range jobs {
-		response.Jobs = append(response.Jobs, job.Job)
-	}
-	response.Jobs, response.NextPageToken = cutPage(page, response.Jobs, numberKey)
-	return response, s.registry.Refresh(ctx)
+	entries, next := cutPage(page, jobs, func(job store.Job) *phyauthv1.Job { return job.Job }, numberKey)
+	return &phyauthv1.ListJobsResponse{Jobs: entries, NextPageToken: next}, s.registry.Refresh(ctx)
 }
 
 func (s registryService) CancelJob(ctx context.Context, request *phyauthv1.CancelJobRequest) (*phyauthv1.CancelJobResponse, error) {

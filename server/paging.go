@@ -51,10 +51,13 @@ func numberKey[T interface{ GetId() int64 }](entry T) string {
 	return strconv.FormatInt(entry.GetId(), 10)
 }
 
-// cutPage takes up to one entry more than the page holds, which shows whether another page follows.
-func cutPage[T any](p page, entries []T, key func(T) string) (kept []T, nextToken string) {
-	if len(entries) <= p.size {
+// cutPage takes up to one row more than the page holds, which shows whether another page follows.
+func cutPage[Row, Entry any](p page, rows []Row, entry func(Row) Entry, key func(Entry) string) (entries []Entry, nextToken string) {
+	for _, row := range rows[:min(len(rows), p.size)] {
+		entries = append(entries, entry(row))
+	}
+	if len(rows) <= p.size {
 		return entries, ""
 	}
-	return entries[:p.size], base64.RawURLEncoding.EncodeToString([]byte(key(entries[p.size-1])))
+	return entries, base64.RawURLEncoding.EncodeToString([]byte(key(entries[p.size-1])))
 }

@@ -86,9 +86,9 @@ type Server struct {
 	metrics  *telemetry.Metrics
 	traces   telemetry.Traces
 	health   *health.Server
-	faults   *faultLog
-	// contestLines and lapseLines pace what the log says of standing.
-	contestLines, lapseLines *rate.Limiter
+	// These pace the log, so that a flood of faults or a fleet that loses its standing cannot fill the disk.
+	// The trail has every change of standing.
+	faultLines, contestLines, lapseLines *rate.Limiter
 	// stopping ends when the server is told to stop. Serve sets it.
 	stopping context.Context
 }
@@ -112,14 +112,14 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{
 		config: config, store: database, traces: traces,
 		audit:   audit.NewRecorder(database, config.Retention, config.Logger),
-		metrics: telemetry.NewMetrics(), health: health.NewServer(), faults: newFaultLog(config.Logger),
+		metrics: telemetry.NewMetrics(), health: health.NewServer(),
+		faultLines: rate.NewLimiter(rate.Every(10*time.Second), 10), contestLines: rate.NewLimiter(10, 100), lapseLines: rate.NewLimiter(10, 100),
 	}
 	s.guard = access.New(access.Config{TLS: config.TLS, Limits: config.Limits, Refused: s.noteRefusal})
 	s.trainer = training.New(training.Config{
 		Store: database, Logger: config.Logger, Command: config.TrainingCommand, Public: s.public, Ended: s.noteJobEnd,
 		Serving: func() bool { return s.registry.Busy() },
 	})
-	s.contestLines, s.lapseLines = newLineLimit(), newLineLimit()
 	s.registry, err = registry.Open(ctx, registry.Config{
 		Store: database, CacheBytes: config.CacheBytes, Now: config.Now, Logger: config.Logger,
 		StandingChanged: s.noteStanding, CertificatesRevoked: s.guard.Revoke, HealthChanged: s.setHealth,

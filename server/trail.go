@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
-	"strings"
 	"time"
 
-	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/phyauth/phyauth/api/alias"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/internal/causes"
+	"github.com/phyauth/phyauth/internal/enum"
 	"github.com/phyauth/phyauth/server/internal/access"
 	"github.com/phyauth/phyauth/server/internal/audit"
 	"github.com/phyauth/phyauth/server/internal/registry"
@@ -37,11 +36,11 @@ func (s *Server) noteRefusal(refusal access.Refusal) {
 }
 
 func (s *Server) noteStanding(device string, standing registry.Standing) {
-	detail, cause := inWords(standing.Reason, "STANDING_REASON_"), standing.Cause
+	detail, cause := enum.Word(standing.Reason), standing.Cause
 	fields := []slog.Attr{slog.String("device", device), slog.String("reason", detail)}
 	if cause.GetSince() != nil {
 		detail += ": " + causes.Full(cause, time.UTC)
-		fields = append(fields, slog.String("cause", inWords(cause.Kind, "CAUSE_KIND_")), slog.String("receiver", cause.ReceiverId),
+		fields = append(fields, slog.String("cause", enum.Word(cause.Kind)), slog.String("receiver", cause.ReceiverId),
 			slog.String("alias", cause.Alias), slog.Time("since", cause.Since.AsTime()), slog.Uint64("frames", cause.Frames))
 	}
 	s.audit.Record(audit.Event{Action: audit.Standing, Device: device, Detail: detail})
@@ -53,9 +52,6 @@ func (s *Server) noteStanding(device string, standing registry.Standing) {
 	}
 }
 
-// newLineLimit keeps a whole fleet that loses its standing from flooding the log. The trail has every change.
-func newLineLimit() *rate.Limiter { return rate.NewLimiter(10, 100) }
-
 // noteAnswer counts an answer about standing, and enters it in the trail if it decides something.
 func (s *Server) noteAnswer(ctx context.Context, request *phyauthv1.GetStandingRequest, response *phyauthv1.GetStandingResponse) {
 	s.metrics.Standing(response.Reason)
@@ -63,7 +59,7 @@ func (s *Server) noteAnswer(ctx context.Context, request *phyauthv1.GetStandingR
 	if request.GetPurpose() == "" || good && request.GetProvisional() {
 		return
 	}
-	action, why := audit.KeyWithheld, inWords(response.Reason, "STANDING_REASON_")
+	action, why := audit.KeyWithheld, enum.Word(response.Reason)
 	if good {
 		action = audit.KeyGranted
 	}
@@ -80,16 +76,16 @@ func (s *Server) noteAnswer(ctx context.Context, request *phyauthv1.GetStandingR
 
 func (s *Server) noteJobEnd(job store.Job, took time.Duration) {
 	s.metrics.Trained(job.State, took)
-	s.config.Logger.Info("a training job has ended", slog.Int64("job", job.Id), slog.String("state", inWords(job.State, "JOB_STATE_")), slog.Duration("took", took))
+	s.config.Logger.Info("a training job has ended", slog.Int64("job", job.Id), slog.String("state", enum.Word(job.State)), slog.Duration("took", took))
 	if job.State != phyauthv1.JobState_JOB_STATE_CANCELLED { // CancelJob has entered that, with its caller
 		s.audit.Record(audit.Event{Action: audit.Train, Device: job.DeviceId, Detail: describeJob(job)})
 	}
 }
 
 func describeJob(job store.Job) string {
-	text := fmt.Sprintf("job %d, %s recipe: %s", job.Id, inWords(job.Recipe, "RECIPE_"), inWords(job.State, "JOB_STATE_"))
+	text := fmt.Sprintf("job %d, %s recipe: %s", job.Id, enum.Word(job.Recipe), enum.Word(job.State))
 	if job.RebuildsVersion != 0 {
-		text = fmt.Sprintf("job %d, rebuilding version %d: %s", job.Id, job.RebuildsVersion, inWords(job.State, "JOB_STATE_"))
+		text = fmt.Sprintf("job %d, rebuilding version %d: %s", job.Id, job.RebuildsVersion, enum.Word(job.State))
 	}
 	switch job.State {
 	case phyauthv1.JobState_JOB_STATE_SUCCEEDED:
@@ -99,10 +95,6 @@ func describeJob(job store.Job) string {
 	default:
 		return text
 	}
-}
-
-func inWords(value fmt.Stringer, prefix string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(value.String(), prefix)), "_", " ")
 }
 
 func (s registryService) ListAuditEvents(ctx context.Context, request *phyauthv1.ListAuditEventsRequest) (*phyauthv1.ListAuditEventsResponse, error) {
@@ -117,19 +109,14 @@ func (s registryService) ListAuditEvents(ctx context.Context, request *phyauthv1
 	}
 	// With a full disk, what is stored can still be listed.
 	if err := s.audit.Flush(context.WithoutCancel(ctx)); err != nil {
-		s.faults.log(err)
+		s.logFault(err)
 	}
 	events, err := s.store.AuditEvents(ctx, name, before, page.size+1)
-	if err != nil {
-		return nil, err
-	}
-	response := &phyauthv1.ListAuditEventsResponse{}
-	for _, event := range events {
-		response.Events = append(response.Events, &phyauthv1.AuditEvent{
+	entries, next := cutPage(page, events, func(event audit.Event) *phyauthv1.AuditEvent {
+		return &phyauthv1.AuditEvent{
 			Id: event.ID, Time: timestamppb.New(event.Time), Action: string(event.Action),
 			Caller: event.Caller, DeviceId: event.Device, Detail: event.Detail, Count: event.Count,
-		})
-	}
-	response.Events, response.NextPageToken = cutPage(page, response.Events, numberKey)
-	return response, nil
+		}
+	}, numberKey)
+	return &phyauthv1.ListAuditEventsResponse{Events: entries, NextPageToken: next}, err
 }

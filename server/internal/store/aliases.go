@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/phyauth/phyauth/api/alias"
@@ -58,10 +57,7 @@ func (tx *transaction) resolve(name Name) (key DeviceKey, err error) {
 	err = tx.row(`SELECT id FROM devices WHERE name = $1 UNION ALL
 		SELECT device FROM aliases WHERE name = $1 AND receiver = $2 AND (expire_time = 0 OR expire_time > $3)`,
 		name.Text, name.Receiver, time.Now().UnixMicro()).Scan(&key)
-	if errors.Is(err, sql.ErrNoRows) {
-		return 0, nil
-	}
-	return key, err
+	return key, missingAs(err, nil)
 }
 
 // AddAlias gives a device another name, or renews one that it has. A zero ttl means for ever.
@@ -113,14 +109,8 @@ func (tx *transaction) freeAlias(key DeviceKey, name Name) error {
 
 // RemoveAlias takes a name from a device. It is [NotFound] if the device lacks that alias.
 func (s *Store) RemoveAlias(ctx context.Context, key DeviceKey, name Name) (Device, error) {
-	return change(ctx, s, func(tx *transaction) (Device, error) {
-		if err := tx.touch(key); err != nil {
-			return Device{}, err
-		}
+	return s.changeDevice(ctx, key, func(tx *transaction) error {
 		missing := refuse(NotFound, "the device has no alias %q; GetDevice lists those that it has", name.Text)
-		if err := tx.execOr(missing, `DELETE FROM aliases WHERE name = $1 AND receiver = $2 AND device = $3`, name.Text, name.Receiver, key); err != nil {
-			return Device{}, err
-		}
-		return tx.device(key)
+		return tx.execOr(missing, `DELETE FROM aliases WHERE name = $1 AND receiver = $2 AND device = $3`, name.Text, name.Receiver, key)
 	})
 }

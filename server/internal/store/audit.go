@@ -40,16 +40,11 @@ func (s *Store) ExpireAudit(ctx context.Context, action audit.Action, before tim
 // deleteAudit deletes the events that match filter, up to the one that pick selects among them.
 func (s *Store) deleteAudit(ctx context.Context, filter string, args []any, pick string, pickArg any) error {
 	// Finding them takes longer than deleting them, and needs no turn at writing.
-	newest, err := fetch(ctx, s, func(tx *transaction) (id int64, err error) {
-		err = tx.row(`SELECT COALESCE((SELECT id FROM audit_events WHERE `+filter+` `+pick+`), 0)`, append(args, pickArg)...).Scan(&id)
-		return id, err
-	})
+	newest, err := value[int64](ctx, s, `SELECT id FROM audit_events WHERE `+filter+` `+pick, append(args, pickArg)...)
 	if err != nil || newest == 0 {
 		return err
 	}
-	return s.write(ctx, func(tx *transaction) error {
-		return tx.exec(fmt.Sprintf(`DELETE FROM audit_events WHERE %s AND id <= $%d`, filter, len(args)+1), append(args, newest)...)
-	})
+	return s.exec(ctx, fmt.Sprintf(`DELETE FROM audit_events WHERE %s AND id <= $%d`, filter, len(args)+1), append(args, newest)...)
 }
 
 // AuditEvents returns up to limit events whose ids are below before, newest first: those of one

@@ -16,10 +16,7 @@ func (s *Store) RevokedCertificates(ctx context.Context) ([]string, error) {
 
 // CertificateRevoked reports whether a serial number is revoked.
 func (s *Store) CertificateRevoked(ctx context.Context, serial string) (bool, error) {
-	return fetch(ctx, s, func(tx *transaction) (revoked bool, err error) {
-		err = tx.row(`SELECT EXISTS (SELECT 1 FROM revoked_certificates WHERE serial = $1)`, serial).Scan(&revoked)
-		return revoked, err
-	})
+	return value[bool](ctx, s, `SELECT TRUE FROM revoked_certificates WHERE serial = $1`, serial)
 }
 
 func (tx *transaction) revokedCertificates(since int64) ([]string, error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"math/rand/v2"
@@ -60,13 +61,17 @@ func (tx *transaction) devices(clause string, args ...any) ([]Device, error) {
 
 func (tx *transaction) device(key DeviceKey) (Device, error) {
 	devices, err := tx.devices(`WHERE d.id = $1`, key)
-	if err != nil {
-		return Device{}, err
-	}
-	if len(devices) == 0 {
-		return Device{}, ErrDeleted
-	}
-	return devices[0], nil
+	return only(devices, err, ErrDeleted)
+}
+
+// changeDevice runs body in a write, has replicas read the device again, and returns it as it then is.
+func (s *Store) changeDevice(ctx context.Context, key DeviceKey, body func(*transaction) error) (Device, error) {
+	return change(ctx, s, func(tx *transaction) (Device, error) {
+		if err := cmp.Or(tx.touch(key), body(tx)); err != nil {
+			return Device{}, err
+		}
+		return tx.device(key)
+	})
 }
 
 // Device returns one device, or [ErrDeleted].
@@ -96,40 +101,28 @@ func (tx *transaction) touch(key DeviceKey) error {
 // Revoke revokes a device. It also ends its sessions and jobs, and forgets its anchored frames, since
 // whoever made the revocation necessary may have had them.
 func (s *Store) Revoke(ctx context.Context, key DeviceKey) (Device, error) {
-	return change(ctx, s, func(tx *transaction) (Device, error) {
-		err := tx.exec(`UPDATE devices SET revoked = TRUE, holder = $1, revision = $2, revoked_revision = $2 WHERE id = $3`, NewHolder(), tx.revision, key)
-		if err == nil {
+	return s.changeDevice(ctx, key, func(tx *transaction) error {
+		return cmp.Or(
+			tx.exec(`UPDATE devices SET revoked = TRUE, holder = $1, revoked_revision = $2 WHERE id = $3`, NewHolder(), tx.revision, key),
 			// Without its mark, a rebuild is queued again at once.
-			err = tx.exec(`UPDATE jobs SET state = $1, finish_time = $2, error_reason = $3, error_message = $4, rebuilds = 0 WHERE device = $5 AND finish_time = 0`,
-				failed, tx.now, int64(phyauthv1.ErrorReason_ERROR_REASON_REVOKED), "the device was revoked, so nothing changed; reinstate it, then train again", key)
-		}
-		if err != nil {
-			return Device{}, err
-		}
-		if err := tx.exec(`DELETE FROM anchored_frames WHERE device = $1`, key); err != nil {
-			return Device{}, err
-		}
-		return tx.device(key)
+			tx.exec(`UPDATE jobs SET state = $1, finish_time = $2, error_reason = $3, error_message = $4, rebuilds = 0 WHERE device = $5 AND finish_time = 0`,
+				failed, tx.now, int64(phyauthv1.ErrorReason_ERROR_REASON_REVOKED), "the device was revoked, so nothing changed; reinstate it, then train again", key),
+			tx.exec(`DELETE FROM anchored_frames WHERE device = $1`, key),
+		)
 	})
 }
 
 // Reinstate lifts a revocation.
 func (s *Store) Reinstate(ctx context.Context, key DeviceKey) (Device, error) {
-	return change(ctx, s, func(tx *transaction) (Device, error) {
-		if err := tx.exec(`UPDATE devices SET revoked = FALSE, revision = $1 WHERE id = $2`, tx.revision, key); err != nil {
-			return Device{}, err
-		}
-		return tx.device(key)
+	return s.changeDevice(ctx, key, func(tx *transaction) error {
+		return tx.exec(`UPDATE devices SET revoked = FALSE WHERE id = $1`, key)
 	})
 }
 
 // SetMobile says whether a device may turn up anywhere.
 func (s *Store) SetMobile(ctx context.Context, key DeviceKey, mobile bool) (Device, error) {
-	return change(ctx, s, func(tx *transaction) (Device, error) {
-		if err := tx.exec(`UPDATE devices SET mobile = $1, revision = $2 WHERE id = $3`, mobile, tx.revision, key); err != nil {
-			return Device{}, err
-		}
-		return tx.device(key)
+	return s.changeDevice(ctx, key, func(tx *transaction) error {
+		return tx.exec(`UPDATE devices SET mobile = $1 WHERE id = $2`, mobile, key)
 	})
 }
 

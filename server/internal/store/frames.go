@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -146,14 +145,12 @@ type AnchoredFrames struct {
 	Frames []csi.Frame
 }
 
-var errNotHeld = errors.New("the session no longer holds the device")
-
 // AddAnchoredFrames keeps frames for their devices' next training, one batch a device. It drops
 // the batches of sessions that no longer hold their device.
 func (s *Store) AddAnchoredFrames(ctx context.Context, batches []AnchoredFrames) error {
 	return s.write(ctx, func(tx *transaction) error {
 		for _, batch := range batches {
-			if err := tx.addAnchoredFrames(batch); err != nil && !errors.Is(err, errNotHeld) {
+			if err := tx.addAnchoredFrames(batch); err != nil {
 				return err
 			}
 		}
@@ -164,7 +161,7 @@ func (s *Store) AddAnchoredFrames(ctx context.Context, batches []AnchoredFrames)
 func (tx *transaction) addAnchoredFrames(batch AnchoredFrames) error {
 	var held bool
 	if err := tx.row(`SELECT TRUE FROM devices WHERE id = $1 AND holder = $2`, batch.Device, batch.Holder).Scan(&held); err != nil {
-		return missingAs(err, errNotHeld)
+		return missingAs(err, nil)
 	}
 	var (
 		chunk        chunkWriter

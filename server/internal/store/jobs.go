@@ -112,13 +112,7 @@ func (s *Store) Jobs(ctx context.Context, before int64, limit int) ([]Job, error
 
 func (tx *transaction) job(id int64) (Job, error) {
 	jobs, err := tx.jobs(`WHERE j.id = $1`, id)
-	if err != nil {
-		return Job{}, err
-	}
-	if len(jobs) == 0 {
-		return Job{}, refuse(NotFound, "there is no job %d, or its device has been deleted; ListJobs shows those that are stored", id)
-	}
-	return jobs[0], nil
+	return only(jobs, err, refuse(NotFound, "there is no job %d, or its device has been deleted; ListJobs shows those that are stored", id))
 }
 
 func (tx *transaction) jobs(clause string, args ...any) ([]Job, error) {

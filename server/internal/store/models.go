@@ -53,17 +53,7 @@ func (s *Store) Model(ctx context.Context, key DeviceKey, version uint32) (*phya
 
 func (tx *transaction) model(key DeviceKey, version uint32) (*phyauthv1.Model, error) {
 	models, err := tx.models(`AND m.version = $2`, key, version)
-	return onlyVersion(models, version, err)
-}
-
-func onlyVersion(models []*phyauthv1.Model, version uint32, err error) (*phyauthv1.Model, error) {
-	if err != nil {
-		return nil, err
-	}
-	if len(models) == 0 {
-		return nil, noVersion(version)
-	}
-	return models[0], nil
+	return only(models, err, noVersion(version))
 }
 
 func noVersion(version uint32) error {

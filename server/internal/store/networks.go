@@ -47,10 +47,7 @@ func (s *Store) AddShippedNetwork(ctx context.Context, network Network) error {
 
 // ActiveNetwork returns the version that new models of a recipe are trained with, or zero.
 func (s *Store) ActiveNetwork(ctx context.Context, recipe phyauthv1.Recipe) (uint32, error) {
-	return fetch(ctx, s, func(tx *transaction) (version uint32, err error) {
-		err = tx.row(`SELECT version FROM active_networks WHERE recipe = $1`, int64(recipe)).Scan(&version)
-		return version, missingAs(err, nil)
-	})
+	return value[uint32](ctx, s, `SELECT version FROM active_networks WHERE recipe = $1`, int64(recipe))
 }
 
 // Networks describes the versions of the shared network, newest first.
@@ -65,7 +62,7 @@ func (s *Store) Network(ctx context.Context, version uint32) (*phyauthv1.Model, 
 
 func (tx *transaction) network(version uint32) (*phyauthv1.Model, error) {
 	networks, err := tx.networks(`WHERE n.version = $1`, version)
-	return onlyVersion(networks, version, err)
+	return only(networks, err, noVersion(version))
 }
 
 func (tx *transaction) networks(clause string, args ...any) ([]*phyauthv1.Model, error) {

@@ -15,21 +15,16 @@ func (s *Store) leaseEndInSQL() string { return s.nowInSQL() + ` + 5000000` }
 // ClaimJob leases the oldest job that is queued, or whose worker has died. The job is nil if there is none.
 // [Store.ReportProgress] renews the lease.
 func (s *Store) ClaimJob(ctx context.Context) (Job, error) {
-	next := func(tx *transaction) (id int64, err error) {
-		err = tx.row(`SELECT id FROM jobs WHERE finish_time = 0 AND lease_end < ` + s.nowInSQL() + ` ORDER BY id LIMIT 1`).Scan(&id)
-		return id, missingAs(err, nil)
-	}
+	next := `SELECT id FROM jobs WHERE finish_time = 0 AND lease_end < ` + s.nowInSQL() + ` ORDER BY id LIMIT 1`
 	// An idle worker only reads, and so holds up no writer.
-	if id, err := fetch(ctx, s, next); id == 0 {
+	id, err := value[int64](ctx, s, next)
+	if id == 0 {
 		return Job{}, err
 	}
 	return change(ctx, s, func(tx *transaction) (Job, error) {
-		id, err := next(tx)
-		if id == 0 {
-			return Job{}, err
-		}
-		if err := tx.exec(`UPDATE jobs SET state = $1, attempts = attempts + 1, lease_end = `+s.leaseEndInSQL()+` WHERE id = $2`, running, id); err != nil {
-			return Job{}, err
+		claim := `UPDATE jobs SET state = $1, attempts = attempts + 1, lease_end = ` + s.leaseEndInSQL() + ` WHERE id = (` + next + `) RETURNING id`
+		if err := tx.row(claim, running).Scan(&id); err != nil {
+			return Job{}, missingAs(err, nil)
 		}
 		return tx.job(id)
 	})
@@ -37,9 +32,7 @@ func (s *Store) ClaimJob(ctx context.Context) (Job, error) {
 
 // ReleaseJob queues a claimed job again, and does not count the attempt.
 func (s *Store) ReleaseJob(ctx context.Context, id int64) error {
-	return s.write(ctx, func(tx *transaction) error {
-		return tx.exec(`UPDATE jobs SET state = $1, attempts = attempts - 1, lease_end = 0, epoch = 0 WHERE id = $2 AND finish_time = 0`, queued, id)
-	})
+	return s.exec(ctx, `UPDATE jobs SET state = $1, attempts = attempts - 1, lease_end = 0, epoch = 0 WHERE id = $2 AND finish_time = 0`, queued, id)
 }
 
 // EndLeases frees the jobs of an SQLite folder's last server, which the folder's lock shows to be gone.
@@ -47,7 +40,7 @@ func (s *Store) EndLeases(ctx context.Context) error {
 	if s.postgres {
 		return nil
 	}
-	return s.write(ctx, func(tx *transaction) error { return tx.exec(`UPDATE jobs SET lease_end = 0 WHERE finish_time = 0`) })
+	return s.exec(ctx, `UPDATE jobs SET lease_end = 0 WHERE finish_time = 0`)
 }
 
 // CheckWritable returns the error that any write would now get.

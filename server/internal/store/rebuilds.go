@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 
@@ -68,10 +67,8 @@ func (tx *transaction) dueRebuilds() ([]Order, error) {
 func (tx *transaction) cancelIfSuperseded(id int64) (superseded bool, err error) {
 	var version uint32
 	err = tx.row(`SELECT j.rebuilds FROM jobs j JOIN devices d ON d.id = j.device WHERE j.id = $1 AND j.rebuilds NOT IN (0, d.model_version)`, id).Scan(&version)
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	if err != nil {
+		return false, missingAs(err, nil)
 	}
 	if err := tx.stopJob(id, cancelled, apierror.Cancelled, fmt.Sprintf("version %d is no longer the active one, so it needs no rebuilding", version)); err != nil {
 		return false, err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -92,6 +93,19 @@ func change[T any](ctx context.Context, s *Store, body func(*transaction) (T, er
 	return result, err
 }
 
+// exec is [Store.write] for one statement.
+func (s *Store) exec(ctx context.Context, query string, args ...any) error {
+	return s.write(ctx, func(tx *transaction) error { return tx.exec(query, args...) })
+}
+
+// value is [Store.read] for one value. It is zero if the query finds no row.
+func value[T any](ctx context.Context, s *Store, query string, args ...any) (T, error) {
+	return fetch(ctx, s, func(tx *transaction) (found T, err error) {
+		err = tx.row(query, args...).Scan(&found)
+		return found, missingAs(err, nil)
+	})
+}
+
 func (tx *transaction) exec(query string, args ...any) error {
 	_, err := tx.sql.ExecContext(tx.ctx, query, args...)
 	return err
@@ -163,6 +177,14 @@ func collect[T any](tx *transaction, scan func(*sql.Rows) (T, error), query stri
 func scanValue[T any](rows *sql.Rows) (value T, err error) {
 	err = rows.Scan(&value)
 	return value, err
+}
+
+// only returns the item that a query by key has found, or its error, or else missing.
+func only[T any](items []T, err, missing error) (T, error) {
+	if err != nil || len(items) == 0 {
+		return *new(T), cmp.Or(err, missing)
+	}
+	return items[0], nil
 }
 
 // missingAs replaces the error of a query that found no row.

@@ -206,14 +206,10 @@ func (u *Upload) Close(ctx context.Context) {
 		return
 	}
 	// If this fails, DropAbandonedUploads does it later.
-	_ = u.store.write(context.WithoutCancel(ctx), func(tx *transaction) error {
-		return tx.exec(`DELETE FROM uploads WHERE id = $1 AND device IS NULL`, u.id)
-	})
+	_ = u.store.exec(context.WithoutCancel(ctx), `DELETE FROM uploads WHERE id = $1 AND device IS NULL`, u.id)
 }
 
 // DropAbandonedUploads removes what the enrolments of a killed server left behind.
 func (s *Store) DropAbandonedUploads(ctx context.Context) error {
-	return s.write(ctx, func(tx *transaction) error {
-		return tx.exec(`DELETE FROM uploads WHERE device IS NULL AND write_time < $1`, tx.now-uploadPatience.Microseconds())
-	})
+	return s.exec(ctx, `DELETE FROM uploads WHERE device IS NULL AND write_time < $1`, time.Now().Add(-uploadPatience).UnixMicro())
 }

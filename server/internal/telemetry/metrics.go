@@ -4,7 +4,6 @@ package telemetry
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"strings"
 	"sync"
@@ -15,7 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"google.golang.org/grpc"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/enum"
 	"github.com/phyauth/phyauth/internal/metrics"
 )
 
@@ -61,16 +63,14 @@ func verdictCounters(verdicts *prometheus.CounterVec) [][]lazyCounter {
 	for decision := range counters {
 		for reason := range len(phyauthv1.Reason_name) {
 			counters[decision] = append(counters[decision], sync.OnceValue(func() prometheus.Counter {
-				return verdicts.WithLabelValues(label(phyauthv1.Decision(decision), "DECISION_"), label(phyauthv1.Reason(reason), "REASON_"))
+				return verdicts.WithLabelValues(label(phyauthv1.Decision(decision)), label(phyauthv1.Reason(reason)))
 			}))
 		}
 	}
 	return counters
 }
 
-func label(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
-}
+func label(value protoreflect.Enum) string { return strings.ReplaceAll(enum.Word(value), " ", "_") }
 
 // ServerOptions count and time a server's calls.
 func (m *Metrics) ServerOptions() []grpc.ServerOption {
@@ -89,17 +89,17 @@ func (m *Metrics) Verdict(decision phyauthv1.Decision, reason phyauthv1.Reason) 
 
 // Standing counts an answer about a device's standing.
 func (m *Metrics) Standing(reason phyauthv1.StandingReason) {
-	m.standings.WithLabelValues(label(reason, "STANDING_REASON_")).Inc()
+	m.standings.WithLabelValues(label(reason)).Inc()
 }
 
 // Refused counts a refused call or handshake.
 func (m *Metrics) Refused(reason phyauthv1.ErrorReason) {
-	m.refusals.WithLabelValues(label(reason, "ERROR_REASON_")).Inc()
+	m.refusals.WithLabelValues(label(reason)).Inc()
 }
 
 // Trained counts a training job that has ended.
 func (m *Metrics) Trained(state phyauthv1.JobState, took time.Duration) {
-	m.training.WithLabelValues(label(state, "JOB_STATE_")).Observe(took.Seconds())
+	m.training.WithLabelValues(label(state)).Observe(took.Seconds())
 }
 
 // Gauge exports, under its full name, a value that is read at each scrape.
