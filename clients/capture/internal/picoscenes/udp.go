@@ -1,27 +1,20 @@
 package picoscenes
 
 import (
-	"bytes"
-	"slices"
-	"time"
+	"net/netip"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/clients/capture/internal/reassembly"
 	"github.com/phyauth/phyauth/clients/capture/record"
 )
 
-const (
-	pieceHeaderBytes = 20
-	maxPieces        = 1024
-	// Group numbers repeat, so a group that stays incomplete must go before its number comes again.
-	maxGroups     = 4
-	groupLifetime = time.Second
-)
+const pieceHeaderBytes, maxPieces = 20, 1024
 
 // Unpacker reads the datagrams of PicoScenes' --forward-to: a frame in pieces or, from older
 // releases, a bare one.
 type Unpacker struct {
 	decoder
-	groups []*group // oldest first
+	groups reassembly.Table[group]
 }
 
 // NewUnpacker returns an unpacker.
@@ -29,12 +22,11 @@ func NewUnpacker(options record.Options) *Unpacker {
 	return &Unpacker{decoder: decoder{raw: options.Raw}}
 }
 
-// group collects the pieces of one frame.
+// group is what all pieces of one frame have in common.
 type group struct {
-	id                   uint16
-	started              time.Time
-	pieces               [][]byte
-	missing, have, total int
+	from      netip.AddrPort
+	id, count int
+	bytes     uint32
 }
 
 var errPiecesLost = &record.Skip{Reason: "frame with lost datagrams"}
@@ -64,7 +56,7 @@ func (u *Unpacker) push(data []byte, queue *record.Queue) {
 
 func (u *Unpacker) addPiece(datagram record.Datagram, queue *record.Queue) {
 	header, piece := datagram.Payload, datagram.Payload[pieceHeaderBytes:]
-	version, id, number, count, total := le.Uint16(header[4:]), le.Uint16(header[6:]), int(le.Uint16(header[8:])), int(le.Uint16(header[10:])), le.Uint32(header[16:])
+	version, id, number, count, total := le.Uint16(header[4:]), int(le.Uint16(header[6:])), int(le.Uint16(header[8:])), int(le.Uint16(header[10:])), le.Uint32(header[16:])
 	switch {
 	case version != 1:
 		queue.Fail(unknownVersion("datagram", int(version)))
@@ -76,30 +68,14 @@ func (u *Unpacker) addPiece(datagram record.Datagram, queue *record.Queue) {
 		u.push(piece, queue)
 		return
 	}
-	u.groups = slices.DeleteFunc(u.groups, func(g *group) bool {
-		reused := g.id == id && (len(g.pieces) != count || g.total != int(total) || g.pieces[number] != nil || g.have+len(piece) > g.total)
-		return lost(reused || datagram.Time.Sub(g.started) > groupLifetime, queue)
-	})
-	i := slices.IndexFunc(u.groups, func(g *group) bool { return g.id == id })
-	if i < 0 {
-		if lost(len(u.groups) == maxGroups, queue) {
-			u.groups = slices.Delete(u.groups, 0, 1)
-		}
-		i = len(u.groups)
-		u.groups = append(u.groups, &group{id: id, started: datagram.Time, pieces: make([][]byte, count), missing: count, total: int(total)})
-	}
-	g := u.groups[i]
-	g.pieces[number], g.have = bytes.Clone(piece), g.have+len(piece)
-	if g.missing--; g.missing == 0 {
-		u.groups = slices.Delete(u.groups, i, i+1)
-		u.push(bytes.Join(g.pieces, nil), queue)
-	}
-}
-
-// lost counts a group that is given up, and passes on whether it is.
-func lost(givenUp bool, queue *record.Queue) bool {
-	if givenUp {
+	whole, err := u.groups.Add(group{datagram.From, id, count, total},
+		reassembly.Piece{Start: number, End: number + 1, Last: number == count-1, Data: piece}, datagram.Time)
+	for u.groups.TakeLost() {
 		queue.Fail(errPiecesLost)
 	}
-	return givenUp
+	if err != nil {
+		queue.Fail(err)
+	} else if whole != nil {
+		u.push(whole, queue)
+	}
 }
