@@ -13,6 +13,8 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 )
@@ -31,7 +33,7 @@ func Serve(ctx context.Context, listener net.Listener) error {
 		grpc.UnaryInterceptor(recovery.UnaryServerInterceptor(recovered)),
 		grpc.StreamInterceptor(recovery.StreamServerInterceptor(recovered)),
 	)
-	Register(server)
+	phyauthv1.RegisterSimulatorServiceServer(server, &service{streams: semaphore.NewWeighted(maxStreams), timelines: newTimelines()})
 	reflection.Register(server)
 	healthy := health.NewServer()
 	healthy.SetServingStatus(phyauthv1.SimulatorService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)

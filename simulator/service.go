@@ -17,6 +17,7 @@ import (
 	"github.com/phyauth/phyauth/api/apierror"
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
 
@@ -34,11 +35,6 @@ type service struct {
 	phyauthv1.UnimplementedSimulatorServiceServer
 	streams   *semaphore.Weighted
 	timelines *timelines
-}
-
-// Register adds SimulatorService to a server.
-func Register(server grpc.ServiceRegistrar) {
-	phyauthv1.RegisterSimulatorServiceServer(server, &service{streams: semaphore.NewWeighted(maxStreams), timelines: newTimelines()})
 }
 
 func (s *service) ListScenarios(_ context.Context, request *phyauthv1.ListScenariosRequest) (*phyauthv1.ListScenariosResponse, error) {
@@ -150,10 +146,9 @@ func (b *batcher) send(frames iter.Seq[csi.Frame], paced bool) error {
 			if err := b.flush(); err != nil {
 				return err
 			}
-			select {
-			case <-time.After(time.Until(frame.Time)):
-			case <-b.stream.Context().Done():
-				return status.FromContextError(b.stream.Context().Err()).Err()
+			ctx := b.stream.Context()
+			if periodic.Sleep(ctx, time.Until(frame.Time)); ctx.Err() != nil {
+				return status.FromContextError(ctx.Err()).Err()
 			}
 		}
 		message := frame.Proto()

@@ -3,6 +3,7 @@
 package alias
 
 import (
+	"encoding/hex"
 	"fmt"
 	"net"
 	"regexp"
@@ -53,12 +54,8 @@ func canonicalMAC(name string) string {
 	for _, group := range strings.FieldsFunc(name, unicode.IsPunct) {
 		digits += strings.Repeat("0", len(group)%2) + group
 	}
-	address := make(net.HardwareAddr, len(digits)/2)
-	for i := range address {
-		octet, _ := strconv.ParseUint(digits[2*i:2*i+2], 16, 8) // macAddress has matched
-		address[i] = byte(octet)
-	}
-	return address.String()
+	address, _ := hex.DecodeString(digits) // macAddress has matched
+	return net.HardwareAddr(address).String()
 }
 
 // IsRNTI reports whether a canonical name is an RNTI, which belongs to one receiver and expires.

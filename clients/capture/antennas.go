@@ -14,7 +14,7 @@ func SetReceiver(frame *csi.Frame, name string) {
 	if name == "" {
 		return
 	}
-	if strings.HasPrefix(frame.Receiver, record.AntennasPrefix) {
+	if strings.HasPrefix(frame.Receiver, csi.AntennasPrefix) {
 		name += "/" + frame.Receiver
 	}
 	frame.Receiver = name

@@ -45,8 +45,5 @@ func (c *Client) Authenticate(ctx context.Context, device string, frames []csi.F
 		return nil, err
 	}
 	request.RequestId = options.RequestID
-	if ctx, err = c.Route(ctx, device, request.GetReceiverId()); err != nil {
-		return nil, err
-	}
-	return c.auth.Authenticate(ctx, request)
+	return ask(ctx, c.At(request.GetReceiverId()), device, c.auth.Authenticate, request)
 }

@@ -9,11 +9,7 @@ import (
 // ProvisionalStanding is [Client.Standing] for a key manager that has yet to fetch the key, and will
 // ask again before it releases it. Only a refusal enters the audit trail.
 func (c *Client) ProvisionalStanding(ctx context.Context, device, purpose string) (*phyauthv1.GetStandingResponse, error) {
-	ctx, err := c.Route(ctx, device, "")
-	if err != nil {
-		return nil, err
-	}
-	return c.auth.GetStanding(ctx, &phyauthv1.GetStandingRequest{DeviceId: device, Purpose: purpose, Provisional: true})
+	return ask(ctx, c.At(""), device, c.auth.GetStanding, &phyauthv1.GetStandingRequest{DeviceId: device, Purpose: purpose, Provisional: true})
 }
 
 // RevokedCertificates returns the revoked serial numbers, in upper-case hexadecimal. Given a serial

@@ -23,11 +23,7 @@ type Proof struct {
 
 // Prove anchors the sender of a proof that passed through this receiver. It waits for a window that is still open.
 func (r Receiver) Prove(ctx context.Context, device string, proof Proof) error {
-	ctx, err := r.client.Route(ctx, device, r.id)
-	if err != nil {
-		return err
-	}
-	_, err = r.client.auth.Anchor(ctx, &phyauthv1.AnchorRequest{
+	_, err := ask(ctx, r, device, r.client.auth.Anchor, &phyauthv1.AnchorRequest{
 		DeviceId: device, ReceiverId: r.id, VerdictId: proof.VerdictID,
 		From: timestampOrNil(proof.From), Until: timestampOrNil(proof.Until), SamePlace: proof.SamePlace,
 	})

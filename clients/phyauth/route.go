@@ -137,6 +137,17 @@ func (c *Client) Route(ctx context.Context, device, receiver string) (context.Co
 	return found.outgoing(ctx), err
 }
 
+// ask makes a call about a device at the replica that holds its tracks.
+func ask[Request, Response any](
+	ctx context.Context, at Receiver, device string, call func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request,
+) (Response, error) {
+	ctx, err := at.client.Route(ctx, device, at.id)
+	if err != nil {
+		return *new(Response), err
+	}
+	return call(ctx, request)
+}
+
 // Resolve returns the device that an alias names. The receiver matters only to an RNTI.
 func (c *Client) Resolve(ctx context.Context, alias, receiver string) (string, error) {
 	resolved, err := c.auth.Resolve(ctx, &phyauthv1.ResolveRequest{Alias: alias, ReceiverId: receiver})

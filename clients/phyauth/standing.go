@@ -43,11 +43,7 @@ func (r Receiver) Anchor(ctx context.Context, device, verdictID string) error {
 
 // Standing is [Client.Standing] at this receiver.
 func (r Receiver) Standing(ctx context.Context, device, purpose string) (*phyauthv1.GetStandingResponse, error) {
-	ctx, err := r.client.Route(ctx, device, r.id)
-	if err != nil {
-		return nil, err
-	}
-	return r.client.auth.GetStanding(ctx, &phyauthv1.GetStandingRequest{DeviceId: device, Purpose: purpose, ReceiverId: r.id})
+	return ask(ctx, r, device, r.client.auth.GetStanding, &phyauthv1.GetStandingRequest{DeviceId: device, Purpose: purpose, ReceiverId: r.id})
 }
 
 // WatchStanding is [Client.WatchStanding] at this receiver.

@@ -14,11 +14,7 @@ func (c *Client) Tracks(ctx context.Context, device string) (*phyauthv1.ListTrac
 
 // Tracks is [Client.Tracks] for a device that may be named by its RNTI. It lists the tracks at all receivers.
 func (r Receiver) Tracks(ctx context.Context, device string) (*phyauthv1.ListTracksResponse, error) {
-	ctx, err := r.client.Route(ctx, device, r.id)
-	if err != nil {
-		return nil, err
-	}
-	return r.client.auth.ListTracks(ctx, &phyauthv1.ListTracksRequest{DeviceId: device, ReceiverId: r.id})
+	return ask(ctx, r, device, r.client.auth.ListTracks, &phyauthv1.ListTracksRequest{DeviceId: device, ReceiverId: r.id})
 }
 
 // WatchTracks yields a device's tracks four times a second, with glimpses of their channels. An error ends the sequence.

@@ -40,7 +40,7 @@ func WriteFiles(path string, frames []csi.Frame) ([]File, error) {
 
 // FileSet writes a recording whose frames may not fit one array, and keeps their values out of
 // memory. The commonest layout goes to its path, such as enroll.npz, and the others to enroll-2.npz,
-// enroll-3.npz and so on.
+// enroll-3.npz and so on. The same frames always give the same bytes.
 type FileSet struct {
 	path  string
 	parts []*part
@@ -135,7 +135,7 @@ func (s *FileSet) Leftovers() (stale, others []string) {
 // Save writes the archives. Each appears whole or not at all. It then removes the stale [FileSet.Leftovers].
 func (s *FileSet) Save() error {
 	if len(s.parts) == 0 {
-		return errNoFrames
+		return errors.New("no frames to write")
 	}
 	for i, file := range s.Files() {
 		if err := s.save(s.parts[i], file.Path, markOf(i+1)); err != nil {
@@ -163,11 +163,7 @@ func (s *FileSet) save(p *part, path, comment string) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	err = p.write(file, comment, func(values *bufio.Writer) error {
-		_, err := values.ReadFrom(p.spool)
-		return err
-	})
-	if err := errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(p.write(file, comment, p.spool), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

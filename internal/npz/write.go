@@ -15,33 +15,6 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 )
 
-var errNoFrames = errors.New("no frames to write")
-
-// Write writes frames as one .npz archive. They must share a layout and a kind of value;
-// [WriteFiles] takes any. The same frames always give the same bytes.
-func Write(w io.Writer, frames []csi.Frame) error {
-	if len(frames) == 0 {
-		return errNoFrames
-	}
-	contents := newContents(&frames[0])
-	for i := range frames {
-		if !contents.fits(&frames[i]) {
-			return fmt.Errorf("frame %d (%s) cannot share an array with the first (%s)", i, frames[i].Shape(), frames[0].Shape())
-		}
-		if err := contents.add(&frames[i]); err != nil {
-			return fmt.Errorf("frame %d: %w", i, err)
-		}
-	}
-	return contents.write(w, "", func(values *bufio.Writer) error {
-		for i := range frames {
-			if _, err := values.Write(appendValues(values.AvailableBuffer(), &frames[i])); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // contents is all of an archive but its values.
 type contents struct {
 	layout             csi.Layout
@@ -111,9 +84,12 @@ type entry struct {
 	fill             func(*bufio.Writer) error
 }
 
-func (c *contents) write(w io.Writer, comment string, fillValues func(*bufio.Writer) error) error {
+func (c *contents) write(w io.Writer, comment string, spool io.Reader) error {
 	frames, tones := len(c.seconds), len(c.layout.Subcarriers)
-	values := entry{KeyCSI, "<f4", []int{frames, c.layout.Tx, c.layout.Rx, tones}, fillValues}
+	values := entry{KeyCSI, "<f4", []int{frames, c.layout.Tx, c.layout.Rx, tones}, func(w *bufio.Writer) error {
+		_, err := w.ReadFrom(spool)
+		return err
+	}}
 	if c.hasPhase {
 		values.elementType = "<c8"
 	}
@@ -181,7 +157,7 @@ func textEntry(key string, texts runs, shape ...int) entry {
 func (e entry) write(archive *zip.Writer) error {
 	const firstOfJanuary1980 = 0x21 // the date that NumPy gives every entry
 	//nolint:staticcheck // the newer Modified field would add an extra record
-	file, err := archive.CreateHeader(&zip.FileHeader{Name: e.key + ".npy", ModifiedDate: firstOfJanuary1980})
+	file, err := archive.CreateHeader(&zip.FileHeader{Name: e.key + ArrayExtension, ModifiedDate: firstOfJanuary1980})
 	if err != nil {
 		return err
 	}

@@ -61,14 +61,15 @@ func TestFramesComeBackAsWritten(t *testing.T) {
 
 func TestAnotherLibraryReadsTheArchive(t *testing.T) {
 	frames := capturetest.Frames(dot11.Layout(2, 3, dot11.Span(1, 5)), 4, 1)
-	var data bytes.Buffer
-	if err := npz.Write(&data, frames); err != nil {
+	path := filepath.Join(t.TempDir(), "enroll.npz")
+	if _, err := npz.WriteFiles(path, frames); err != nil {
 		t.Fatal(err)
 	}
-	other, err := npyz.NewReader(bytes.NewReader(data.Bytes()), int64(data.Len()))
+	other, err := npyz.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer other.Close()
 	var values []complex64
 	var seconds []float64
 	if err := errors.Join(other.Read("csi.npy", &values), other.Read("time.npy", &seconds)); err != nil {
@@ -76,10 +77,6 @@ func TestAnotherLibraryReadsTheArchive(t *testing.T) {
 	}
 	if shape := other.Header("csi.npy").Descr.Shape; !slices.Equal(shape, []int{4, 2, 3, 5}) || !slices.Equal(values[90:], frames[3].IQ) || seconds[3] != 1.03 {
 		t.Errorf("shape %v, values %v, times %v", shape, values, seconds)
-	}
-	frames[2].Tx, frames[2].Rx = 3, 2
-	if err := npz.Write(&data, frames); err == nil {
-		t.Error("two layouts went into one array")
 	}
 }
 

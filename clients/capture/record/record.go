@@ -69,9 +69,6 @@ func ResetIQ(frame *csi.Frame, layout csi.Layout) []complex64 {
 	return frame.IQ
 }
 
-// AntennasPrefix starts the name of a set of antennas.
-const AntennasPrefix = csi.AntennasPrefix
-
 // Antennas names a set of receive antennas, given as a bit mask, for [csi.Frame.Receiver]. Frames of
 // antennas A and C cannot be compared with those of A and B, so they count as another receiver's.
 // The usual sets, which start at A and have no gap, have the empty name.
@@ -79,7 +76,7 @@ func Antennas(mask uint) string {
 	if mask&(mask+1) == 0 {
 		return ""
 	}
-	name := []byte(AntennasPrefix)
+	name := []byte(csi.AntennasPrefix)
 	for letter := byte('A'); mask != 0 && letter <= 'Z'; letter, mask = letter+1, mask>>1 {
 		if mask&1 != 0 {
 			name = append(name, letter)

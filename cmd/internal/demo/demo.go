@@ -9,11 +9,10 @@ import (
 	"io"
 	"slices"
 
-	"google.golang.org/protobuf/types/known/structpb"
-
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
+	"github.com/phyauth/phyauth/cmd/internal/source"
 	"github.com/phyauth/phyauth/internal/enum"
 )
 
@@ -35,17 +34,14 @@ func Run(ctx context.Context, out io.Writer, seed uint64) (err error) {
 		return err
 	}
 	fmt.Fprintln(out, "\n3. QKD. Dave asks for keys through the gate. The test key manager's are ordinary random keys.")
-	return stage.keys(ctx, out, scene{
-		device: gatedSAE, scenario: "wifi-still", seed: seed, realTime: true,
-		settings: map[string]*structpb.Value{"enrolment": structpb.NewNumberValue(4), "duration": structpb.NewNumberValue(0.5)},
-	})
+	return stage.keys(ctx, out, scene{device: gatedSAE, scenario: "wifi-still", settings: "enrolment=4&duration=0.5", seed: seed, realTime: true})
 }
 
 // scene is a device in one of the simulator's scenarios.
 type scene struct {
 	device, scenario string
 	seed             uint64
-	settings         map[string]*structpb.Value
+	settings         string // as a URL's query
 	realTime         bool
 }
 
@@ -160,28 +156,20 @@ func (s *stage) transmit(ctx context.Context, scene scene, parts ...phyauthv1.Pa
 }
 
 // generate fetches one part of a scene from the simulator.
-func (s *stage) generate(ctx context.Context, scene scene, part phyauthv1.Part) ([]csi.Frame, error) {
-	stream, err := s.simulator.Generate(ctx, &phyauthv1.GenerateRequest{
-		Scenario: scene.scenario, Seed: scene.seed, Part: part, Settings: scene.settings, RealTime: scene.realTime,
-	})
+func (s *stage) generate(ctx context.Context, scene scene, part phyauthv1.Part) (frames []csi.Frame, err error) {
+	name := fmt.Sprintf("simulator://%s/%s?seed=%d&part=%s&%s", s.simulator, scene.scenario, scene.seed, enum.Word(part), scene.settings)
+	from, err := source.Open(ctx, name, source.Options{AtOnce: !scene.realTime})
 	if err != nil {
 		return nil, err
 	}
-	var frames []csi.Frame
+	defer from.Close()
 	for {
-		response, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
+		var frame csi.Frame
+		if err := from.Next(&frame); errors.Is(err, io.EOF) {
 			return frames, nil
-		}
-		if err != nil {
+		} else if err != nil {
 			return nil, err
 		}
-		for _, message := range response.GetFrames() {
-			var frame csi.Frame
-			if err := frame.SetProto(message, csi.WiFi); err != nil {
-				return nil, err
-			}
-			frames = append(frames, frame)
-		}
+		frames = append(frames, frame)
 	}
 }

@@ -5,17 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
-	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/cmd/internal/kme"
 	"github.com/phyauth/phyauth/cmd/internal/qkdgate"
@@ -37,10 +33,9 @@ type stage struct {
 	dir      string
 	services errgroup.Group
 	stop     context.CancelFunc
-	clients  []io.Closer
 
 	client    *phyauth.Client
-	simulator phyauthv1.SimulatorServiceClient
+	simulator string // its address
 	kme       *kme.KME
 	gateURL   string
 	sae       *http.Client
@@ -62,8 +57,8 @@ func openStage(ctx context.Context) (*stage, error) {
 }
 
 func (s *stage) close() error {
-	for _, client := range s.clients {
-		client.Close()
+	if s.client != nil {
+		s.client.Close()
 	}
 	s.stop()
 	return errors.Join(s.services.Wait(), os.RemoveAll(s.dir))
@@ -96,24 +91,13 @@ func (s *stage) startServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.client, err = phyauth.New(phyauth.Config{Servers: []string{address}, TLS: adminTLS}); err != nil {
-		return err
-	}
-	s.clients = append(s.clients, s.client)
-	return nil
+	s.client, err = phyauth.New(phyauth.Config{Servers: []string{address}, TLS: adminTLS})
+	return err
 }
 
-func (s *stage) startSimulator(ctx context.Context) error {
-	address, err := s.listen(ctx, simulator.Serve)
-	if err != nil {
-		return err
-	}
-	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	if err != nil {
-		return err
-	}
-	s.simulator, s.clients = phyauthv1.NewSimulatorServiceClient(conn), append(s.clients, conn)
-	return nil
+func (s *stage) startSimulator(ctx context.Context) (err error) {
+	s.simulator, err = s.listen(ctx, simulator.Serve)
+	return err
 }
 
 func (s *stage) startGate(ctx context.Context) error {

@@ -31,14 +31,11 @@ type Standings interface {
 	RevokedCertificates(ctx context.Context, serial string) ([]string, error)
 }
 
-// Files are the paths of an authority, a certificate and its key, as the fields CA, Cert and Key.
-type Files = pki.Files
-
 // Config sets up a Gate.
 type Config struct {
 	Standings Standings
 	// TLS is the certificate that the gate shows to SAEs, and the authority of theirs.
-	TLS Files
+	TLS pki.Files
 	// IDField is where an SAE's certificate holds its ID. It defaults to CommonName.
 	IDField IDField
 	// CRLs are files with the revocation lists of the authorities in TLS.CA.

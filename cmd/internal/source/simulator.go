@@ -24,7 +24,7 @@ type simulated struct {
 }
 
 // openSimulator takes simulator://HOST:PORT/SCENARIO?seed=1&part=legit, where any other key is a setting.
-func openSimulator(ctx context.Context, name string) (frames, error) {
+func openSimulator(ctx context.Context, name string, options Options) (frames, error) {
 	address, err := url.Parse(name)
 	if err != nil || address.Port() == "" || len(address.Path) < 2 {
 		return nil, fmt.Errorf("%s: give simulator://HOST:PORT/SCENARIO, and after it perhaps ?seed=1&part=legit", name)
@@ -33,6 +33,7 @@ func openSimulator(ctx context.Context, name string) (frames, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	request.RealTime = !options.AtOnce
 	conn, err := grpc.NewClient(address.Host, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDisableServiceConfig())
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func generateRequest(address *url.URL) (*phyauthv1.GenerateRequest, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := &phyauthv1.GenerateRequest{Scenario: address.Path[1:], RealTime: true, Settings: map[string]*structpb.Value{}}
+	request := &phyauthv1.GenerateRequest{Scenario: address.Path[1:], Settings: map[string]*structpb.Value{}}
 	if request.Seed, err = strconv.ParseUint(cmp.Or(query.Get("seed"), "0"), 10, 64); err != nil {
 		return nil, fmt.Errorf("the seed %q is not a whole number", query.Get("seed"))
 	}

@@ -50,6 +50,8 @@ type Options struct {
 	Follow bool
 	// Pace plays a recording as fast as it was captured.
 	Pace bool
+	// AtOnce takes a simulator's frames as fast as it makes them, dated in the past.
+	AtOnce bool
 	// Pipe overrides the guess whether a pipe carries a recording.
 	Pipe PipeContent
 	// Baud is the speed of a serial port. It defaults to 921600.
@@ -95,7 +97,7 @@ func open(ctx context.Context, name string, options Options) (frames, error) {
 	case "serial":
 		return openSerial(ctx, strings.TrimPrefix(rest, "//"), options)
 	case "simulator":
-		return openSimulator(ctx, name)
+		return openSimulator(ctx, name, options)
 	}
 	if strings.HasPrefix(rest, "//") {
 		return nil, fmt.Errorf("%s: no source starts with %s://; give a path, -, udp://, oai://, feitcsi://, serial: or simulator://", name, scheme)

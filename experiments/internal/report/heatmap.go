@@ -10,6 +10,8 @@ import (
 	"image/png"
 	"math"
 
+	"gonum.org/v1/plot/palette/moreland"
+
 	"github.com/phyauth/phyauth/api/csi"
 )
 
@@ -46,17 +48,11 @@ func newHeatMap(title string, frames []csi.Frame) heatMap {
 	return heatMap{title, fmt.Sprintf("%d frames of %s in %.1f s", len(frames), layout.Shape(), seconds), dataURL(picture)}
 }
 
-// heatColours run from deep blue through teal to yellow, and grow steadily lighter.
-var heatColours = func() (colours color.Palette) {
-	stops := [][3]float64{{20, 16, 62}, {44, 70, 140}, {30, 140, 150}, {110, 200, 110}, {250, 236, 120}}
-	for shade := range shades {
-		stop, part := math.Modf(float64(shade) / shades * float64(len(stops)-1))
-		mix := func(channel int) uint8 {
-			return uint8((1-part)*stops[int(stop)][channel] + part*stops[int(stop)+1][channel])
-		}
-		colours = append(colours, color.RGBA{R: mix(0), G: mix(1), B: mix(2), A: 255})
-	}
-	return colours
+// heatColours are those of inspect's plots, which grow steadily lighter from black to white.
+var heatColours = func() color.Palette {
+	colours := moreland.ExtendedBlackBody()
+	colours.SetMax(1)
+	return colours.Palette(shades).Colors()
 }()
 
 func colourBar() template.URL {

@@ -59,7 +59,6 @@ func hasMarker(head []byte) bool {
 }
 
 type decoder struct {
-	scanner   *record.Scanner
 	raw       bool
 	clock     record.Clock
 	addresses dot11.Addresses
@@ -70,7 +69,7 @@ func NewDecoder(window *record.Window, options record.Options) record.Decoder {
 	if hasMarker(window.Peek(1 + headerBytes)) {
 		window.Discard(1)
 	}
-	return &decoder{scanner: record.NewScanner(window, Framing, options.Live), raw: options.Raw}
+	return record.NewScanner(window, Framing, options.Live).Decoder((&decoder{raw: options.Raw}).decode)
 }
 
 var (
@@ -78,11 +77,7 @@ var (
 	errPHYError = &record.Skip{Reason: "frame received with an error"}
 )
 
-func (d *decoder) Next(frame *csi.Frame) error {
-	data, err := d.scanner.Next()
-	if err != nil {
-		return err
-	}
+func (d *decoder) decode(frame *csi.Frame, data []byte) error {
 	order := orderOf(data)
 	length, body := order.Uint16(data[10:]), data[headerBytes:]
 	switch {

@@ -209,7 +209,7 @@ func antennaOrder(matrix Matrix) (rows [maxAntennas]int, antennas string) {
 		present |= 1 << (matrix.Selection >> (2 * chain) & 3)
 	}
 	if bits.OnesCount(present) != matrix.Rx || present >= 1<<maxAntennas {
-		return [...]int{0, 1, 2}, record.AntennasPrefix + "unknown"
+		return [...]int{0, 1, 2}, csi.AntennasPrefix + "unknown"
 	}
 	for chain := range matrix.Rx {
 		rows[chain] = bits.OnesCount(present & (1<<(matrix.Selection>>(2*chain)&3) - 1))
