@@ -146,7 +146,8 @@ type AnchoredFrames struct {
 }
 
 // AddAnchoredFrames keeps frames for their devices' next training, one batch a device. It drops
-// the batches of sessions that no longer hold their device.
+// the batches of sessions that no longer hold their device. A device's first session counts while it
+// has no holder yet, since that is stored in the background.
 func (s *Store) AddAnchoredFrames(ctx context.Context, batches []AnchoredFrames) error {
 	return s.write(ctx, func(tx *transaction) error {
 		for _, batch := range batches {
@@ -160,7 +161,7 @@ func (s *Store) AddAnchoredFrames(ctx context.Context, batches []AnchoredFrames)
 
 func (tx *transaction) addAnchoredFrames(batch AnchoredFrames) error {
 	var held bool
-	if err := tx.row(`SELECT TRUE FROM devices WHERE id = $1 AND holder = $2`, batch.Device, batch.Holder).Scan(&held); err != nil {
+	if err := tx.row(`SELECT TRUE FROM devices WHERE id = $1 AND holder IN ($2, 0)`, batch.Device, batch.Holder).Scan(&held); err != nil {
 		return missingAs(err, nil)
 	}
 	var (

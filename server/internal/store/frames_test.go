@@ -156,6 +156,18 @@ func TestDamagedFramesAreNotTrainedOn(t *testing.T) {
 	})
 }
 
+func TestAFirstSessionsFramesAreKeptBeforeItsHolderIsStored(t *testing.T) {
+	onBoth(t, func(t *testing.T, f fixture) {
+		bob := f.enrol("bob", csi.WiFi)
+		batch := []store.AnchoredFrames{{Device: bob, Holder: store.NewHolder(), Frames: noise(csi.WiFi, 3, 8)}}
+		check(t, f.AddAnchoredFrames(t.Context(), batch))
+		wantEqual(t, len(f.frames(bob).Anchored), 3)
+		must(f.Revoke(t.Context(), bob))
+		check(t, f.AddAnchoredFrames(t.Context(), batch))
+		wantEqual(t, len(f.frames(bob).Anchored), 0)
+	})
+}
+
 func TestAnchoredFramesAreBoundedAndNeedTheHolder(t *testing.T) {
 	onBoth(t, func(t *testing.T, f fixture) {
 		bob, holder := f.enrol("bob", csi.WiFi), store.NewHolder()
