@@ -36,15 +36,15 @@ func printSets(sets []*evaluate.Set) error {
 }
 
 func listMeans(table terminal.Table, set *evaluate.Set) {
-	table.Row(append([]any{"RECIPE", "PROTOCOL"}, figureHeadings()...)...)
+	table.Row(append([]any{"RECIPE", "PROTOCOL"}, headings(evaluate.Columns)...)...)
 	for _, mean := range set.Means {
-		row := append([]any{mean.Recipe, mean.Protocol}, figures(mean.Cells())...)
+		row := append([]any{mean.Recipe, mean.Protocol}, cells(mean.Cells())...)
 		if mean.Cases < len(set.Cases) {
 			row = append(row, fmt.Sprintf("only %d of the cases", mean.Cases))
 		}
 		table.Row(row...)
 		if mean.Cases > 1 {
-			table.Row(append([]any{"", "  worst case"}, figures(mean.WorstCells())...)...)
+			table.Row(append([]any{"", "  worst case"}, cells(mean.WorstCells())...)...)
 		}
 	}
 }
@@ -53,11 +53,11 @@ func listMeans(table terminal.Table, set *evaluate.Set) {
 func listCases(table terminal.Table, set *evaluate.Set) {
 	shown := set.Means[0]
 	table.Row(fmt.Sprintf("%s: %s recipe, %s", set.Name, shown.Recipe, shown.Protocol))
-	headings := append([]any{"CASE"}, figureHeadings()...)
+	columns := append([]any{"CASE"}, headings(evaluate.Columns)...)
 	if len(set.Means) > 1 && set.Means[1].Recipe == shown.Recipe {
-		headings = append(headings, "ADMITTED IN ALL PROTOCOLS")
+		columns = append(columns, "ADMITTED IN ALL PROTOCOLS")
 	}
-	table.Row(headings...)
+	table.Row(columns...)
 	for _, c := range set.Cases {
 		var admitted, impostor int
 		for _, run := range c.Runs {
@@ -67,7 +67,7 @@ func listCases(table terminal.Table, set *evaluate.Set) {
 		}
 		if i := slices.IndexFunc(c.Runs, shown.SameSetup); i >= 0 {
 			all := evaluate.Share(float64(admitted)/float64(impostor), admitted, impostor)
-			table.Row(slices.Concat([]any{c.Name}, figures(c.Runs[i].Cells()), []any{all})[:len(headings)]...)
+			table.Row(slices.Concat([]any{c.Name}, cells(c.Runs[i].Cells()), []any{all})[:len(columns)]...)
 		}
 	}
 	table.Row()
@@ -103,16 +103,16 @@ func whoPasses(row evaluate.Row) string {
 	return cmp.Or(strings.Join(named, ", "), "nobody")
 }
 
-func figureHeadings() (headings []any) {
-	for _, column := range evaluate.Columns {
-		headings = append(headings, strings.ToUpper(column))
+func headings(columns []string) (row []any) {
+	for _, column := range columns {
+		row = append(row, strings.ToUpper(column))
 	}
-	return headings
+	return row
 }
 
-func figures(cells []evaluate.Cell) (row []any) {
-	for _, cell := range cells {
-		row = append(row, cell)
+func cells[T any](values []T) (row []any) {
+	for _, value := range values {
+		row = append(row, value)
 	}
 	return row
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/phyauth/phyauth/experiments/internal/reproduce"
 	"github.com/phyauth/phyauth/internal/cli/terminal"
@@ -57,24 +56,17 @@ func (c reproduceCommand) print(result reproduce.Table) error {
 	}
 	table := terminal.NewTable(os.Stdout)
 	table.Row(result.Title)
-	var headings []any
-	for _, column := range result.Columns {
-		headings = append(headings, strings.ToUpper(column))
-	}
-	table.Row(headings...)
+	table.Row(headings(result.Columns)...)
 	for _, row := range result.Rows {
-		var cells []any
-		for _, label := range row.Labels {
-			cells = append(cells, label)
-		}
+		line := cells(row.Labels)
 		for _, value := range row.Values {
 			if value == nil {
-				cells = append(cells, "not available")
+				line = append(line, "not available")
 			} else {
-				cells = append(cells, fmt.Sprintf("%.3f", *value))
+				line = append(line, fmt.Sprintf("%.3f", *value))
 			}
 		}
-		table.Row(cells...)
+		table.Row(line...)
 	}
 	for _, note := range result.Notes {
 		table.Row(note)

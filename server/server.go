@@ -197,7 +197,7 @@ func (s *Server) close(ctx context.Context) error {
 
 func (s *Server) newGRPCServer() *grpc.Server {
 	rpc := grpc.NewServer(slices.Concat(
-		s.recoveryOptions(), s.traces.ServerOptions(), s.metrics.ServerOptions(), s.loggingOptions(),
+		s.recoveryOptions(), s.traces.ServerOptions, s.metrics.ServerOptions(), s.loggingOptions(),
 		s.guard.ServerOptions(), s.errorOptions(),
 		[]grpc.ServerOption{
 			// Pings find the streams of capture points that have lost power, and let clients find a lost replica.

@@ -22,6 +22,7 @@ import (
 	"github.com/phyauth/phyauth/clients/capture/internal/esp32"
 	"github.com/phyauth/phyauth/clients/capture/internal/fapi"
 	"github.com/phyauth/phyauth/clients/capture/internal/nexmon"
+	"github.com/phyauth/phyauth/clients/capture/internal/oai"
 	"github.com/phyauth/phyauth/clients/capture/record"
 )
 
@@ -115,6 +116,18 @@ func NewReader(input io.Reader, options Options) (*Reader, error) {
 // NewConsoleReader reads what an ESP32 prints, and counts everything else from the first byte on.
 func NewConsoleReader(input io.Reader, options Options) (*Reader, error) {
 	return &Reader{format: ESP32, decoder: esp32.NewDecoder(record.NewWindow(input), options), options: options}, checkOptions(options)
+}
+
+// NewTracerReader asks an OpenAirInterface gNB for its channel estimates, over a new connection to its T tracer.
+func NewTracerReader(gNB io.ReadWriter, options Options) (*Reader, error) {
+	if err := checkOptions(options); err != nil {
+		return nil, err
+	}
+	decoder, err := oai.Ask(gNB, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{format: OAITracer, decoder: decoder, options: options}, nil
 }
 
 func checkOptions(options Options) error {

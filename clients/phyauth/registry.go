@@ -45,6 +45,13 @@ func (c *Client) AuditEvents(ctx context.Context, device string) iter.Seq2[*phya
 	})
 }
 
+// RevokedCertificates returns the revoked serial numbers, in upper-case hexadecimal. Given a serial
+// number, it returns only that one, or none.
+func (c *Client) RevokedCertificates(ctx context.Context, serial string) ([]string, error) {
+	list, err := c.registry.ListRevokedCertificates(ctx, &phyauthv1.ListRevokedCertificatesRequest{Serial: serial})
+	return list.GetSerials(), err
+}
+
 // ExportModel returns a version of a model as one safetensors file.
 func (c *Client) ExportModel(ctx context.Context, request *phyauthv1.ExportModelRequest) ([]byte, error) {
 	var file []byte

@@ -20,6 +20,12 @@ func (c *Client) Standing(ctx context.Context, device, purpose string) (*phyauth
 	return c.At("").Standing(ctx, device, purpose)
 }
 
+// ProvisionalStanding is [Client.Standing] for a key manager that has yet to fetch the key, and will
+// ask again before it releases it. Only a refusal enters the audit trail.
+func (c *Client) ProvisionalStanding(ctx context.Context, device, purpose string) (*phyauthv1.GetStandingResponse, error) {
+	return ask(ctx, c.At(""), device, c.auth.GetStanding, &phyauthv1.GetStandingRequest{DeviceId: device, Purpose: purpose, Provisional: true})
+}
+
 // WatchStanding yields a device's standing at once, and again whenever it changes or is renewed.
 // A good one holds only until its ValidUntil, since a server may fall silent. After an error,
 // which ends the sequence, the device has no standing.

@@ -60,6 +60,9 @@ func (boundarySession) Anchor(verify.VerdictID, time.Time) error { return nil }
 // mostSVMFrames bounds the SVM's training, whose time grows as the square of its frames.
 const mostSVMFrames = 4000
 
+// svmNu matches the 90th percentile of the paper's threshold.
+const svmNu = 0.1
+
 // SVM trains the Wi-Fi paper's baseline: a one-class SVM on amplitudes, for each layout and receiver.
 func SVM(ctx context.Context, c Case) (Detector, error) {
 	groups := map[svmKey][]*csi.Frame{}
@@ -77,7 +80,7 @@ func SVM(ctx context.Context, c Case) (Detector, error) {
 			rows[i] = unitAmplitudes(frames[i*len(frames)/len(rows)])
 		}
 		var err error
-		if machines[key], err = ocsvm.Train(ctx, rows, ocsvm.Config{}); err != nil {
+		if machines[key], err = ocsvm.Train(ctx, rows, svmNu); err != nil {
 			return nil, err
 		}
 	}

@@ -44,6 +44,6 @@ func newMeasures(lists *revocations) *measures {
 
 func (m *measures) called(name string, ended outcome, took time.Duration) {
 	name = cmp.Or(name, "other")
-	m.calls.WithLabelValues(name, string(ended)).Inc()
+	m.calls.WithLabelValues(name, ended.name).Inc()
 	m.seconds.WithLabelValues(name).Observe(took.Seconds())
 }

@@ -11,31 +11,24 @@ import (
 	"github.com/phyauth/phyauth/internal/causes"
 )
 
-// outcome is how a call ended, as the metrics name it.
-type outcome string
-
-const (
-	passed         outcome = "passed"
-	kmeRefused     outcome = "kme_refused"
-	malformed      outcome = "malformed"
-	badCertificate outcome = "bad_certificate"
-	revoked        outcome = "revoked_certificate"
-	noStanding     outcome = "no_standing"
-	staleCRL       outcome = "stale_crl"
-	noPhyauth      outcome = "phyauth_unavailable"
-	noKME          outcome = "kme_unavailable"
-)
-
-// refusalStatus uses only the three error statuses that the standard has.
-var refusalStatus = map[outcome]int{
-	malformed:      http.StatusBadRequest,
-	badCertificate: http.StatusUnauthorized,
-	revoked:        http.StatusUnauthorized,
-	noStanding:     http.StatusUnauthorized,
-	staleCRL:       http.StatusServiceUnavailable,
-	noPhyauth:      http.StatusServiceUnavailable,
-	noKME:          http.StatusServiceUnavailable,
+// outcome is how a call ended, as the metrics name it, with the status of a refusal.
+type outcome struct {
+	name   string
+	status int
 }
+
+// The standard has only three error statuses.
+var (
+	passed         = outcome{name: "passed"}
+	kmeRefused     = outcome{name: "kme_refused"}
+	malformed      = outcome{"malformed", http.StatusBadRequest}
+	badCertificate = outcome{"bad_certificate", http.StatusUnauthorized}
+	revoked        = outcome{"revoked_certificate", http.StatusUnauthorized}
+	noStanding     = outcome{"no_standing", http.StatusUnauthorized}
+	staleCRL       = outcome{"stale_crl", http.StatusServiceUnavailable}
+	noPhyauth      = outcome{"phyauth_unavailable", http.StatusServiceUnavailable}
+	noKME          = outcome{"kme_unavailable", http.StatusServiceUnavailable}
+)
 
 // refusal is an answer of the gate's own.
 type refusal struct {
@@ -62,5 +55,5 @@ func causeOf(standing *phyauthv1.GetStandingResponse) error {
 
 func (r *refusal) answer() *answer {
 	body, _ := json.Marshal(map[string]string{"message": r.message}) // strings always encode
-	return &answer{status: refusalStatus[r.outcome], contentType: "application/json", body: body}
+	return &answer{status: r.outcome.status, contentType: "application/json", body: body}
 }

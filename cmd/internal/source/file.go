@@ -22,7 +22,7 @@ type file struct {
 	player  player
 }
 
-func openFile(ctx context.Context, path string, options Options) (frames, error) {
+func openFile(ctx context.Context, path string, options Options) (record.Decoder, error) {
 	if options.Pipe == Live {
 		return nil, errors.New("a finished file is a recording, and cannot be sent as live; pass --follow if it is still being written")
 	}
@@ -38,7 +38,7 @@ func (*file) Recorded() bool { return true }
 
 func (f *file) Next(frame *csi.Frame) error {
 	if err := step(f.reader, frame, &f.options); err != nil {
-		return orStopped(f.ctx, err)
+		return err
 	}
 	return f.player.play(f.ctx, frame)
 }
@@ -66,13 +66,11 @@ var (
 	errBacklog  = &record.Skip{Reason: "frame that was in the file already", Detail: "it is not live; without --follow it is judged as a recording"}
 )
 
-func follow(ctx context.Context, path string, options Options) (frames, error) {
+func follow(ctx context.Context, path string, options Options) (record.Decoder, error) {
 	options.Live = true
 	g := &growingFile{tail: tail{ctx: ctx, path: path}, options: options}
 	return g, g.open()
 }
-
-func (*growingFile) Recorded() bool { return false }
 
 func (g *growingFile) Next(frame *csi.Frame) error {
 	for {
@@ -90,7 +88,7 @@ func (g *growingFile) Next(frame *csi.Frame) error {
 			g.clock.date(frame, time.Now())
 			return nil
 		case !errors.Is(err, errReplaced):
-			return orStopped(g.ctx, err)
+			return err
 		}
 		g.options.notify("%s was emptied or replaced; following the new file.", g.path)
 		g.reader, g.clock = nil, liveClock{}

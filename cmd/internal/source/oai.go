@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,10 +37,10 @@ type tracer struct {
 	clock liveClock
 }
 
-func openTracer(ctx context.Context, address string, options Options) (frames, error) {
+func openTracer(ctx context.Context, address string, options Options) (record.Decoder, error) {
 	t := &tracer{ctx: ctx, address: withPort(strings.TrimSuffix(address, "/"), tracerPort), options: options}
 	if err := t.connect(); err != nil {
-		return nil, orStopped(ctx, fmt.Errorf("the gNB at %s: %w", t.address, err))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the gNB at %s: %w", t.address, err))
 	}
 	options.notify("Reading the gNB at %s. With do_SRS = 1, a UE sounds once it has a PDU session.", t.address)
 	return t, nil
@@ -76,8 +77,6 @@ func (w watched) Read(p []byte) (n int, err error) {
 	n, *w.failure = w.Conn.Read(p)
 	return n, *w.failure
 }
-
-func (*tracer) Recorded() bool { return false }
 
 func (t *tracer) Next(frame *csi.Frame) error {
 	for {

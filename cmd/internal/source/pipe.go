@@ -47,7 +47,7 @@ type arrival struct {
 	at    time.Time
 }
 
-func openPipe(ctx context.Context, path string, options Options) frames {
+func openPipe(ctx context.Context, path string, options Options) record.Decoder {
 	// Nothing interrupts a read of standard input, or the opening of a named pipe, so another goroutine waits in them.
 	input, feed := io.Pipe()
 	context.AfterFunc(ctx, func() { feed.CloseWithError(ctx.Err()) })
@@ -87,7 +87,7 @@ func (p *pipe) Next(frame *csi.Frame) (err error) {
 		return p.failure
 	default:
 		if err := step(p.reader, frame, &p.options); err != nil {
-			return orStopped(p.ctx, err)
+			return err
 		}
 		at = time.Now()
 	}
@@ -106,7 +106,7 @@ func (p *pipe) watch() error {
 		if _, skipped := errors.AsType[*record.Skip](err); skipped {
 			return err
 		}
-		if p.failure = orStopped(p.ctx, err); err != nil {
+		if p.failure = err; err != nil {
 			p.content = Recording
 			break
 		}

@@ -32,7 +32,7 @@ type serialPort struct {
 	noise int
 }
 
-func openSerial(ctx context.Context, name string, options Options) (frames, error) {
+func openSerial(ctx context.Context, name string, options Options) (record.Decoder, error) {
 	options.Baud = cmp.Or(options.Baud, usualBaud)
 	s := &serialPort{ctx: ctx, name: name, options: options}
 	if err := s.open(); err != nil {
@@ -54,8 +54,6 @@ func (s *serialPort) open() error {
 	s.reader, err = capture.NewConsoleReader(port, s.options.Options)
 	return err
 }
-
-func (*serialPort) Recorded() bool { return false }
 
 func (s *serialPort) Next(frame *csi.Frame) error {
 	for {

@@ -14,17 +14,17 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/clients/capture/record"
 )
 
 // simulated gives the frames that a simulator service makes in real time.
 type simulated struct {
-	ctx     context.Context
 	stream  phyauthv1.SimulatorService_GenerateClient
 	pending []*phyauthv1.Frame
 }
 
 // openSimulator takes simulator://HOST:PORT/SCENARIO?seed=1&part=legit, where any other key is a setting.
-func openSimulator(ctx context.Context, name string, options Options) (frames, error) {
+func openSimulator(ctx context.Context, name string, options Options) (record.Decoder, error) {
 	address, err := url.Parse(name)
 	if err != nil || address.Port() == "" || len(address.Path) < 2 {
 		return nil, fmt.Errorf("%s: give simulator://HOST:PORT/SCENARIO, and after it perhaps ?seed=1&part=legit", name)
@@ -43,7 +43,7 @@ func openSimulator(ctx context.Context, name string, options Options) (frames, e
 	if err != nil {
 		return nil, fmt.Errorf("no simulator answers at %s; start one with `phyauth simulator`: %w", address.Host, err)
 	}
-	return &simulated{ctx: ctx, stream: stream}, nil
+	return &simulated{stream: stream}, nil
 }
 
 func generateRequest(address *url.URL) (*phyauthv1.GenerateRequest, error) {
@@ -66,13 +66,11 @@ func generateRequest(address *url.URL) (*phyauthv1.GenerateRequest, error) {
 	return request, nil
 }
 
-func (*simulated) Recorded() bool { return false }
-
 func (s *simulated) Next(frame *csi.Frame) error {
 	for len(s.pending) == 0 {
 		message, err := s.stream.Recv()
 		if err != nil {
-			return orStopped(s.ctx, err)
+			return err
 		}
 		s.pending = message.GetFrames()
 	}

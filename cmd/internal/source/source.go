@@ -15,25 +15,30 @@ import (
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
+	"github.com/phyauth/phyauth/clients/capture/record"
 )
 
 // Source gives frames until it ends, is closed, or the context that it was opened with ends.
 type Source struct {
-	frames frames
+	ctx context.Context
+	// frames is one kind of source. The end of ctx releases what it holds.
+	frames record.Decoder
 	cancel context.CancelFunc
 }
 
-// frames is one kind of source. The end of its context releases what it holds.
-type frames interface {
-	Next(frame *csi.Frame) error
-	Recorded() bool
+// Next fills frame, reusing its value buffers. Its errors are those of a record.Decoder, and the context's.
+func (s *Source) Next(frame *csi.Frame) error {
+	if err := s.frames.Next(frame); err != nil {
+		return cmp.Or(s.ctx.Err(), err) // a stop breaks off the read
+	}
+	return nil
 }
 
-// Next fills frame, reusing its value buffers. Its errors are those of a record.Decoder, and the context's.
-func (s *Source) Next(frame *csi.Frame) error { return s.frames.Next(frame) }
-
 // Recorded reports whether the frames were captured earlier. It is valid once Next has given one.
-func (s *Source) Recorded() bool { return s.frames.Recorded() }
+func (s *Source) Recorded() bool {
+	kind, canBe := s.frames.(interface{ Recorded() bool })
+	return canBe && kind.Recorded()
+}
 
 // Close ends the source, and a call of Next that waits. It may be called again, from any goroutine.
 func (s *Source) Close() {
@@ -82,10 +87,10 @@ func Open(ctx context.Context, name string, options Options) (*Source, error) {
 		cancel()
 		return nil, err
 	}
-	return &Source{opened, cancel}, nil
+	return &Source{ctx, opened, cancel}, nil
 }
 
-func open(ctx context.Context, name string, options Options) (frames, error) {
+func open(ctx context.Context, name string, options Options) (record.Decoder, error) {
 	scheme, rest, _ := strings.Cut(name, ":")
 	switch scheme {
 	case "udp":
@@ -135,12 +140,4 @@ func step(reader *capture.Reader, frame *csi.Frame, options *Options) error {
 		reader.Assumed().Clear(frame)
 	}
 	return err
-}
-
-// orStopped puts the end of ctx before the error of a read that it has broken off.
-func orStopped(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	return cmp.Or(ctx.Err(), err)
 }

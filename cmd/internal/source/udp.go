@@ -36,7 +36,7 @@ type socket struct {
 	quiet   bool
 }
 
-func listen(ctx context.Context, address string, options Options) (frames, error) {
+func listen(ctx context.Context, address string, options Options) (record.Decoder, error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
@@ -64,7 +64,7 @@ func only(address netip.Addr) netip.Prefix {
 }
 
 // askFeitCSI starts a measurement on a FeitCSI that runs with --udp-socket, and stops it at the end of ctx.
-func askFeitCSI(ctx context.Context, address string, options Options) (frames, error) {
+func askFeitCSI(ctx context.Context, address string, options Options) (record.Decoder, error) {
 	if options.FeitCSI == "" {
 		return nil, errors.New(`FeitCSI sends nothing until it is told what to measure; pass --feitcsi="--frequency 5180 --channel-width 80 --format VHT"`)
 	}
@@ -79,17 +79,17 @@ func askFeitCSI(ctx context.Context, address string, options Options) (frames, e
 	return readSocket(ctx, conn, []netip.Prefix{only(conn.RemoteAddr().(*net.UDPAddr).AddrPort().Addr())}, options, "stop")
 }
 
-func readSocket(ctx context.Context, conn *net.UDPConn, allowed []netip.Prefix, options Options, lastWord string) (frames, error) {
+func readSocket(ctx context.Context, conn *net.UDPConn, allowed []netip.Prefix, options Options, stopCommand string) (record.Decoder, error) {
 	closeSocket := sync.OnceFunc(func() {
-		if lastWord != "" {
-			_, _ = conn.Write([]byte(lastWord)) // there is no answer either way
+		if stopCommand != "" {
+			_, _ = conn.Write([]byte(stopCommand)) // there is no answer either way
 		}
 		conn.Close()
 	})
 	context.AfterFunc(ctx, closeSocket)
 	_ = conn.SetReadBuffer(socketBytes) // the system may grant less
 	reader, err := capture.NewDatagramReader(&socket{conn: conn, allowed: allowed}, options.Options)
-	return &datagrams{ctx, reader, closeSocket}, err
+	return &datagrams{reader, closeSocket}, err
 }
 
 func (s *socket) Next() (record.Datagram, error) {
@@ -117,17 +117,14 @@ func (s *socket) Next() (record.Datagram, error) {
 
 // datagrams may come from several machines, whose clocks differ, so frames without a date take that of their arrival.
 type datagrams struct {
-	ctx    context.Context
 	reader *capture.Reader
 	close  func()
 }
-
-func (*datagrams) Recorded() bool { return false }
 
 func (d *datagrams) Next(frame *csi.Frame) error {
 	err := d.reader.Step(frame)
 	if err == nil && !csi.IsWallClock(frame.Time) {
 		frame.Time = time.Now()
 	}
-	return orStopped(d.ctx, err)
+	return err
 }

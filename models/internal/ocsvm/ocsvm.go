@@ -14,14 +14,6 @@ import (
 	"github.com/phyauth/phyauth/models/nn"
 )
 
-// Config holds the machine's two settings. Its zero value is usable.
-type Config struct {
-	// Nu, in (0, 1), is about the share of training rows that end up outside. 0 means 0.1.
-	Nu float64
-	// Gamma is the γ of the kernel exp(-γ·|x-y|²). 0 means one over the sum of the columns' variances.
-	Gamma float64
-}
-
 // Model is a trained machine. It is immutable and safe for concurrent use.
 type Model struct {
 	gamma   float64
@@ -29,21 +21,19 @@ type Model struct {
 	weights []float64 // α/ρ
 }
 
-// Train fits a model to rows of one length.
-func Train(ctx context.Context, rows [][]float32, c Config) (*Model, error) {
+// Train fits a model to rows of one length. Nu, in (0, 1), is about the share of them that end up outside.
+// The γ of the kernel exp(-γ·|x-y|²) is one over the sum of the columns' variances.
+func Train(ctx context.Context, rows [][]float32, nu float64) (*Model, error) {
 	if err := nn.CheckRows(rows); err != nil {
 		return nil, err
-	}
-	if !(0 <= c.Nu && c.Nu < 1) || !(0 <= c.Gamma && c.Gamma <= math.MaxFloat64) {
-		return nil, fmt.Errorf("nu (%g) must lie between 0 and 1, and gamma (%g) be positive and finite", c.Nu, c.Gamma)
 	}
 	variance := totalVariance(rows)
 	if !(variance <= math.MaxFloat32) {
 		return nil, errors.New("the rows lie too far apart to measure: scale them down")
 	}
-	m := &Model{gamma: cmp.Or(c.Gamma, 1/cmp.Or(variance, 1))}
+	m := &Model{gamma: 1 / cmp.Or(variance, 1)}
 	s := newSolver(rows, m.gamma)
-	if err := s.solve(ctx, cmp.Or(c.Nu, 0.1)); err != nil {
+	if err := s.solve(ctx, nu); err != nil {
 		return nil, err
 	}
 	rho := s.offset()

@@ -54,7 +54,7 @@ func TestSolutionIsOptimal(t *testing.T) {
 
 func TestNuIsTheShareOutside(t *testing.T) {
 	for _, nu := range []float64{0.05, 0.2, 0.5} {
-		m, err := Train(t.Context(), cloud(1, 1000, 3), Config{Nu: nu})
+		m, err := Train(t.Context(), cloud(1, 1000, 3), nu)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -72,7 +72,7 @@ func TestNuIsTheShareOutside(t *testing.T) {
 
 func TestScoreGrowsWithDistance(t *testing.T) {
 	for name, rows := range map[string][][]float32{"cloud": cloud(1, 200, 2), "one point": slices.Repeat([][]float32{{1, 1}}, 20)} {
-		m, err := Train(t.Context(), rows, Config{})
+		m, err := Train(t.Context(), rows, 0.1)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -93,19 +93,14 @@ func TestScoreGrowsWithDistance(t *testing.T) {
 }
 
 func TestBadInputIsRefused(t *testing.T) {
-	for _, c := range []Config{{Nu: 1}, {Nu: -1}, {Nu: math.NaN()}, {Gamma: -1}, {Gamma: math.Inf(1)}} {
-		if _, err := Train(t.Context(), cloud(1, 5, 2), c); err == nil {
-			t.Errorf("%+v was accepted", c)
-		}
-	}
 	for _, rows := range [][][]float32{nil, {{1}, {1, 2}}, {{1e30}, {-1e30}}} {
-		if _, err := Train(t.Context(), rows, Config{}); err == nil {
+		if _, err := Train(t.Context(), rows, 0.1); err == nil {
 			t.Errorf("trained on %v", rows)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Train(ctx, cloud(1, 5, 2), Config{}); !errors.Is(err, context.Canceled) {
+	if _, err := Train(ctx, cloud(1, 5, 2), 0.1); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v after cancelling", err)
 	}
 }

@@ -103,7 +103,7 @@ func TestTracesReachTheCollectorWithoutSUPIs(t *testing.T) {
 	collector.RegisterTraceServiceServer(server, spans)
 	defer server.Stop()
 	traces := must(StartTraces(t.Context(), "http://"+serve(server)))
-	callOnce(t, traces.ServerOptions())
+	callOnce(t, traces.ServerOptions)
 	if err := traces.Shutdown(t.Context()); err != nil || len(spans.exports) == 0 {
 		t.Fatalf("nothing was exported: %v", err)
 	}
@@ -113,7 +113,7 @@ func TestTracesReachTheCollectorWithoutSUPIs(t *testing.T) {
 }
 
 func TestTracesAreOffUnlessAskedFor(t *testing.T) {
-	if options := must(StartTraces(t.Context(), "")).ServerOptions(); len(options) != 0 {
+	if options := must(StartTraces(t.Context(), "")).ServerOptions; len(options) != 0 {
 		t.Errorf("got %d options", len(options))
 	}
 	if _, err := StartTraces(t.Context(), "localhost:4317"); err == nil {

@@ -16,16 +16,19 @@ import (
 	"github.com/phyauth/phyauth/internal/redact"
 )
 
-// Traces sends a span for each call to a collector. Its zero value is off, and costs nothing.
+// Traces sends a span for each call to a collector.
 type Traces struct {
-	provider *trace.TracerProvider
+	// ServerOptions trace a server's calls, as children of their callers' W3C trace context.
+	ServerOptions []grpc.ServerOption
+	// Shutdown sends the spans that are left, for as long as its context allows.
+	Shutdown func(context.Context) error
 }
 
 // StartTraces exports by OTLP over gRPC to a URL such as http://collector:4317, or nowhere if that
 // is empty. The standard OTEL_* variables set sampling, headers and certificates.
 func StartTraces(ctx context.Context, collector string) (Traces, error) {
 	if collector == "" {
-		return Traces{}, nil
+		return Traces{Shutdown: func(context.Context) error { return nil }}, nil
 	}
 	if parsed, err := url.Parse(collector); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return Traces{}, fmt.Errorf("trace collector %q: expected http://HOST:PORT or https://HOST:PORT", collector)
@@ -38,24 +41,9 @@ func StartTraces(ctx context.Context, collector string) (Traces, error) {
 	if err != nil {
 		return Traces{}, err
 	}
-	return Traces{trace.NewTracerProvider(trace.WithBatcher(maskingExporter{exporter}), trace.WithResource(service))}, nil
-}
-
-// ServerOptions trace a server's calls, as children of their callers' W3C trace context.
-func (t Traces) ServerOptions() []grpc.ServerOption {
-	if t.provider == nil {
-		return nil
-	}
-	return []grpc.ServerOption{grpc.StatsHandler(otelgrpc.NewServerHandler(
-		otelgrpc.WithTracerProvider(t.provider), otelgrpc.WithPropagators(propagation.TraceContext{})))}
-}
-
-// Shutdown sends the spans that are left, for as long as ctx allows.
-func (t Traces) Shutdown(ctx context.Context) error {
-	if t.provider == nil {
-		return nil
-	}
-	return t.provider.Shutdown(ctx)
+	provider := trace.NewTracerProvider(trace.WithBatcher(maskingExporter{exporter}), trace.WithResource(service))
+	handler := otelgrpc.NewServerHandler(otelgrpc.WithTracerProvider(provider), otelgrpc.WithPropagators(propagation.TraceContext{}))
+	return Traces{[]grpc.ServerOption{grpc.StatsHandler(handler)}, provider.Shutdown}, nil
 }
 
 // maskingExporter masks the error messages in spans, which may name a device.
