@@ -64,14 +64,14 @@ type Reader struct {
 	isPacked bool
 	notes    []Note
 
-	gate    gate
-	end     error // what ended the input while the gate held frames
-	frames  int
-	skipped Skipped
-	assumed Assumed
-	layout  csi.Layout // completed, for formats that may leave it open
-	stamped time.Time  // the newest time that a frame came with, or the epoch
-	untimed int        // frames since then
+	quarantine quarantine
+	end        error // what ended the input while the quarantine held frames
+	frames     int
+	skipped    Skipped
+	assumed    Assumed
+	layout     csi.Layout // completed, for formats that may leave it open
+	stamped    time.Time  // the newest time that a frame came with, or the epoch
+	untimed    int        // frames since then
 	// The last source that a user spelled, and its usual spelling.
 	spelled, canonical string
 }
@@ -108,7 +108,7 @@ func NewReader(input io.Reader, options Options) (*Reader, error) {
 	}
 	// What phyauth wrote was judged before, or is simulated.
 	if arrays, ok := reader.decoder.(*array.Decoder); ok {
-		reader.gate.isOpen = arrays.IsNative()
+		reader.quarantine.isOpen = arrays.IsNative()
 	}
 	return reader, nil
 }
@@ -204,7 +204,7 @@ func (r *Reader) Step(frame *csi.Frame) error {
 
 func (r *Reader) nextAdmitted(frame *csi.Frame) error {
 	for {
-		if isReleased, refusal := r.gate.release(frame); isReleased {
+		if isReleased, refusal := r.quarantine.release(frame); isReleased {
 			return refusal
 		}
 		err := r.end
@@ -214,13 +214,13 @@ func (r *Reader) nextAdmitted(frame *csi.Frame) error {
 			}
 		}
 		if err == nil {
-			if r.options.Raw || r.gate.admit(frame) {
+			if r.options.Raw || r.quarantine.admit(frame) {
 				return nil
 			}
 		} else if _, skipped := errors.AsType[*record.Skip](err); skipped {
 			r.untimed++
 			return err
-		} else if r.end = err; !r.gate.decide() {
+		} else if r.end = err; !r.quarantine.decide() {
 			r.end = nil
 			return err
 		}

@@ -91,7 +91,7 @@ func (c *authenticateCommand) Run(ctx context.Context, client *phyauth.Client) e
 func (c *authenticateCommand) claims(ctx context.Context, judged func(origin, time.Time, *phyauthv1.Verdict)) iter.Seq2[phyauth.Claim, error] {
 	return func(yield func(phyauth.Claim, error) bool) {
 		trusted := c.GenuineStart
-		for claim, err := range c.Input.Claims(ctx, c.Files, os.Stderr) {
+		for claim, err := range c.Input.Merge(ctx, c.Files, os.Stderr) {
 			if trusted && claim.File != 0 {
 				err = fmt.Errorf("--genuine-start trusts the earliest frame, which is in %s; if that is the device's, name the file first", c.Files[claim.File])
 			}

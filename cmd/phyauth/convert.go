@@ -16,7 +16,7 @@ import (
 
 type convertCommand struct {
 	File  string      `arg:"" help:"A capture in any format, or - for standard input."`
-	Out   string      `arg:"" help:"The .npz file to write (default: the capture's name). Further shapes go to NAME-2.npz and so on." optional:""`
+	Out   string      `arg:"" help:"The .npz file to write (default: the capture's name). Further layouts go to NAME-2.npz and so on." optional:""`
 	Force bool        `help:"Replace files that exist."`
 	Input input.Flags `embed:""`
 }

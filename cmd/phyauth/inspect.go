@@ -24,7 +24,7 @@ type inspectCommand struct {
 	File   string      `arg:"" help:"A capture in any format, or - for standard input."`
 	Frames bool        `help:"Print one Frame JSON a line, in place of the summary."`
 	Raw    bool        `help:"Leave the values as the tool's own reader decodes them, unfit to authenticate."`
-	Plot   string      `help:"Draw the commonest sender and shape, as .png, .svg or .pdf." placeholder:"FILE"`
+	Plot   string      `help:"Draw the commonest sender and layout, as .png, .svg or .pdf." placeholder:"FILE"`
 	Input  input.Flags `embed:""`
 }
 

@@ -29,7 +29,7 @@ type commands struct {
 	Audit   auditCommand   `cmd:"" group:"manage" help:"List the audit trail."`
 
 	Capture capturecmd.Command `cmd:"" group:"capture" help:"Forward a file, a pipe, a UDP port or a serial port."`
-	Inspect inspectCommand     `cmd:"" group:"capture" help:"Show the format, senders, shapes and rate of a capture."`
+	Inspect inspectCommand     `cmd:"" group:"capture" help:"Show the format, senders, layouts and rate of a capture."`
 	Convert convertCommand     `cmd:"" group:"capture" help:"Write a capture as NumPy .npz."`
 
 	Serve   serveCommand   `cmd:"" group:"serve" help:"Run the server."`

@@ -37,13 +37,13 @@ func (c *qkdGateCommand) Run(ctx context.Context) error {
 	// net/http prints a KME's stray bytes, which may be a key's, through package log. Drop those.
 	slog.SetDefault(redact.Logger(os.Stderr, slog.LevelInfo))
 	slog.SetLogLoggerLevel(slog.LevelDebug)
-	link, err := qkdgate.NewLink(c.ProvideClient)
+	connection, err := qkdgate.NewConnection(c.ProvideClient)
 	if err != nil {
 		return err
 	}
-	defer link.Close()
+	defer connection.Close()
 	config := qkdgate.Config{
-		Standings: link, TLS: c.files(), CRLs: c.SAECRL, IDField: c.SAEID, Wired: c.Wired, WiredGrace: c.WiredGrace,
+		Standings: connection, TLS: c.files(), CRLs: c.SAECRL, IDField: c.SAEID, Wired: c.Wired, WiredGrace: c.WiredGrace,
 		KME: c.KME, KMEName: c.KMEName, Identities: c.Identities, Log: slog.Default(),
 	}
 	if config.Metrics, err = listenForMetrics(c.Metrics); err != nil {

@@ -44,7 +44,7 @@ type tracerClient struct {
 	request []byte
 }
 
-const gnbPatience = time.Minute
+const gnbTimeout = time.Minute
 
 // StartGNB starts a gNB that runs until the test ends.
 func StartGNB(tb testing.TB, greeting []byte) *GNB {
@@ -85,7 +85,7 @@ func greet(conn net.Conn, greeting []byte) tracerClient {
 	}
 	events := len(regexp.MustCompile(`(?m)^ID = `).FindAll(text, -1))
 	request := make([]byte, 5+4*events)
-	_ = conn.SetDeadline(time.Now().Add(gnbPatience)) // reading and writing report a closed connection
+	_ = conn.SetDeadline(time.Now().Add(gnbTimeout)) // reading and writing report a closed connection
 	_, _ = conn.Write(greeting)
 	if _, err := io.ReadFull(conn, request); err != nil || !bytes.HasPrefix(request, le.AppendUint32([]byte{1}, uint32(events))) {
 		request = nil
@@ -117,7 +117,7 @@ func (g *GNB) Request() []byte {
 	if g.client.Conn == nil {
 		select {
 		case g.client = <-g.clients:
-		case <-time.After(gnbPatience):
+		case <-time.After(gnbTimeout):
 		}
 	}
 	if g.client.request == nil {

@@ -73,7 +73,7 @@ type source struct {
 	mutex     sync.Mutex
 	good      *material
 	readAt    time.Time
-	complaint string
+	lastError string
 }
 
 func newSource(files Files, log *slog.Logger, renew func() error) (*source, error) {
@@ -97,9 +97,9 @@ func (s *source) current() *material {
 		s.good = fresh
 	}
 	if err = errors.Join(renewErr, err); err == nil {
-		s.complaint = ""
-	} else if err.Error() != s.complaint {
-		s.complaint = err.Error()
+		s.lastError = ""
+	} else if err.Error() != s.lastError {
+		s.lastError = err.Error()
 		s.log.Warn("certificates cannot be refreshed; the last good ones stay in use", "error", err)
 	}
 	return s.good

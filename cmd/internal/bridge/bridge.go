@@ -70,15 +70,15 @@ type Config struct {
 
 type bridge struct {
 	Config
-	measures *measures
-	attempts errgroup.Group
+	instruments *instruments
+	attempts    errgroup.Group
 	// challenged holds a key for each device and receiver whose challenge is under way.
 	challenged sync.Map
 }
 
 // Run works until ctx ends. Whatever connection it loses, it makes again.
 func Run(ctx context.Context, config Config) error {
-	b := &bridge{Config: config, measures: newMeasures()}
+	b := &bridge{Config: config, instruments: newInstruments()}
 	b.attempts.SetLimit(mostAtOnce)
 	tasks, ctx := errgroup.WithContext(ctx)
 	for _, replica := range b.Replicas {
@@ -93,15 +93,15 @@ func Run(ctx context.Context, config Config) error {
 		})
 	}
 	if b.Metrics != nil {
-		tasks.Go(func() error { return metrics.Serve(ctx, b.Metrics, b.measures.registry) })
+		tasks.Go(func() error { return metrics.Serve(ctx, b.Metrics, b.instruments.registry) })
 	}
 	return errors.Join(tasks.Wait(), b.attempts.Wait())
 }
 
 // keepUp runs a connection again whenever it ends, and logs each new cause once.
 func (b *bridge) keepUp(ctx context.Context, peer string, run func(connected func()) error) error {
-	pauses, complaint := backoff.ExponentialBackOff{InitialInterval: longestPause / 10, Multiplier: 2, MaxInterval: longestPause}, ""
-	connections := b.measures.connections.WithLabelValues(peer)
+	pauses, lastError := backoff.ExponentialBackOff{InitialInterval: longestPause / 10, Multiplier: 2, MaxInterval: longestPause}, ""
+	connections := b.instruments.connections.WithLabelValues(peer)
 	// brief is set while connections end at once, as those of a wrong role do.
 	brief := false
 	for pauses.Reset(); ctx.Err() == nil; {
@@ -116,15 +116,15 @@ func (b *bridge) keepUp(ctx context.Context, peer string, run func(connected fun
 		if brief = !since.IsZero() && time.Since(since) < longestPause; !since.IsZero() {
 			connections.Dec()
 			if !brief {
-				complaint = ""
+				lastError = ""
 				pauses.Reset()
 			}
 		}
 		switch {
 		case errors.Is(err, phyauth.ErrSeveralReplicas):
 			return err
-		case ctx.Err() == nil && fmt.Sprint(err) != complaint:
-			complaint = fmt.Sprint(err)
+		case ctx.Err() == nil && fmt.Sprint(err) != lastError:
+			lastError = fmt.Sprint(err)
 			b.Log.Warn("no connection; trying again", "peer", peer, "error", err)
 		}
 		periodic.Sleep(ctx, pauses.NextBackOff())
@@ -163,12 +163,12 @@ func (b *bridge) challenge(ctx context.Context, challenge *phyauth.Challenge) {
 			outcome = "failed"
 			b.Log.Warn("a challenge failed", "device", challenge.GetDeviceId(), "error", err)
 		}
-		b.measures.challenges.WithLabelValues(outcome).Inc()
+		b.instruments.challenges.WithLabelValues(outcome).Inc()
 		return nil
 	})
 	if !started {
 		b.challenged.Delete(key)
-		b.measures.challenges.WithLabelValues("dropped").Inc()
+		b.instruments.challenges.WithLabelValues("dropped").Inc()
 	}
 }
 
@@ -183,7 +183,7 @@ func (b *bridge) anchor(ctx context.Context, proof Proof) {
 	case ctx.Err() != nil:
 		return
 	case err == nil:
-		b.measures.proofs.WithLabelValues("anchored").Inc()
+		b.instruments.proofs.WithLabelValues("anchored").Inc()
 		b.Log.Info("anchored", "device", proof.Device)
 		return
 	case reason == apierror.UnknownDevice: // an authenticator has other stations too
@@ -193,7 +193,7 @@ func (b *bridge) anchor(ctx context.Context, proof Proof) {
 	case reason == apierror.AnchorRefused || reason == apierror.Revoked:
 		outcome = "refused"
 	}
-	b.measures.proofs.WithLabelValues(outcome).Inc()
+	b.instruments.proofs.WithLabelValues(outcome).Inc()
 	b.Log.Log(ctx, level, "a proof gave no anchor", "device", proof.Device, "error", err)
 }
 

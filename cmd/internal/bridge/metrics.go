@@ -7,17 +7,17 @@ import (
 	"github.com/phyauth/phyauth/internal/metrics"
 )
 
-// measures are a bridge's metrics. No label holds a device's name.
-type measures struct {
+// instruments are a bridge's metrics. No label holds a device's name.
+type instruments struct {
 	registry           *prometheus.Registry
 	challenges, proofs *prometheus.CounterVec
 	connections        *prometheus.GaugeVec
 }
 
-func newMeasures() *measures {
+func newInstruments() *instruments {
 	registry := metrics.NewRegistry()
 	factory, byOutcome := promauto.With(registry), []string{"outcome"}
-	return &measures{
+	return &instruments{
 		registry:    registry,
 		challenges:  factory.NewCounterVec(prometheus.CounterOpts{Name: "phyauth_bridge_challenges_total", Help: "Challenges that phyauth asked for."}, byOutcome),
 		proofs:      factory.NewCounterVec(prometheus.CounterOpts{Name: "phyauth_bridge_proofs_total", Help: "Proofs that passed at the authenticator."}, byOutcome),

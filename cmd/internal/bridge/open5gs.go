@@ -40,8 +40,8 @@ type Open5GS struct {
 	registrations registrations
 	// bindings are by RNTI.
 	bindings map[string]binding
-	// complaint is the last failure to keep the aliases.
-	complaint string
+	// lastError is the last failure to keep the aliases.
+	lastError string
 	// proving has a key for each RNTI whose proof's window may still be open.
 	proving sync.Map
 }
@@ -95,8 +95,8 @@ func (o *Open5GS) poll(ctx context.Context, report func(Proof)) error {
 			o.reportRegistration(link.rnti, ue, report)
 		}
 	}
-	if complaint := fmt.Sprint(err); complaint != o.complaint && ctx.Err() == nil {
-		if o.complaint = complaint; err != nil {
+	if text := fmt.Sprint(err); text != o.lastError && ctx.Err() == nil {
+		if o.lastError = text; err != nil {
 			o.Log.Warn("the aliases cannot be kept; trying again", "error", err)
 		}
 	}

@@ -23,16 +23,16 @@ const (
 
 // Run anchors the device's only live track whenever the device has no anchored one, until ctx ends.
 func Run(ctx context.Context, client *phyauth.Client, device string, log *slog.Logger) {
-	var complaint string
+	var lastError string
 	for range periodic.Ticks(ctx, pollInterval) {
 		anchored, err := anchorIfLost(ctx, client, device)
 		switch {
 		case anchored:
 			log.Info("anchored with no proof", "device", device)
-			complaint = ""
-		case err != nil && ctx.Err() == nil && err.Error() != complaint:
+			lastError = ""
+		case err != nil && ctx.Err() == nil && err.Error() != lastError:
 			log.Info("cannot anchor yet", "device", device, "error", err)
-			complaint = err.Error()
+			lastError = err.Error()
 		}
 	}
 }

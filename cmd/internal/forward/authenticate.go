@@ -26,18 +26,18 @@ const (
 	batchFrames, batchBytes = 256, 1 << 20
 	// mostUnanswered requests are on their way. They are what is lost if the server goes.
 	mostUnanswered = 64
-	// farewell is how long the server has to answer what is left once the capture has stopped.
-	farewell = 3 * time.Second
+	// drainTimeout is how long the server has to answer what is left once the capture has stopped.
+	drainTimeout = 3 * time.Second
 )
 
-var errFarewellOver = errors.New("the server did not answer in time")
+var errDrainOver = errors.New("the server did not answer in time")
 
 // run is one call of Authenticate.
 type run struct {
 	*Forwarder
 	queue  *queue
 	stream *phyauth.Stream
-	// ctx ends with a fatal error, or after the farewell.
+	// ctx ends with a fatal error, or after drainTimeout.
 	ctx  context.Context
 	fail context.CancelCauseFunc
 
@@ -74,7 +74,7 @@ func (f *Forwarder) Authenticate(ctx context.Context, client *phyauth.Client) er
 	r.ctx, r.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer r.fail(nil)
 	context.AfterFunc(r.ctx, f.source.Close)
-	defer context.AfterFunc(ctx, r.sayFarewell)()
+	defer context.AfterFunc(ctx, r.startDrain)()
 	options := f.config.Options
 	options.Recorded = r.recorded
 	r.stream = client.Stream(r.ctx, options)
@@ -84,13 +84,13 @@ func (f *Forwarder) Authenticate(ctx context.Context, client *phyauth.Client) er
 	workers.Go(r.receive)
 	err = r.read(first)
 	workers.Wait()
-	if cause := context.Cause(r.ctx); !errors.Is(cause, errFarewellOver) {
+	if cause := context.Cause(r.ctx); !errors.Is(cause, errDrainOver) {
 		err = cmp.Or(cause, err)
 	}
 	return cmp.Or(err, f.whyNoneJudged(ctx.Err() != nil, r.firstRefusal))
 }
 
-func (r *run) sayFarewell() { time.AfterFunc(farewell, func() { r.fail(errFarewellOver) }) }
+func (r *run) startDrain() { time.AfterFunc(drainTimeout, func() { r.fail(errDrainOver) }) }
 
 func (f *Forwarder) whyNoneJudged(stopped bool, refusal error) error {
 	switch totals := f.Totals(); {
@@ -136,7 +136,7 @@ func (r *run) read(frame csi.Frame) (err error) {
 		}
 	}
 	if !r.recorded {
-		r.sayFarewell()
+		r.startDrain()
 	}
 	if errors.Is(err, io.EOF) {
 		return nil

@@ -60,7 +60,7 @@ type Result struct {
 
 // Forwarder runs once, to authenticate or to collect.
 type Forwarder struct {
-	ledger
+	counter
 	config  Config
 	source  Source
 	taken   int
@@ -69,7 +69,7 @@ type Forwarder struct {
 
 // New returns a forwarder.
 func New(from Source, config Config) *Forwarder {
-	return &Forwarder{ledger: ledger{totals: Totals{Devices: map[string]Outcomes{}}}, config: config, source: from}
+	return &Forwarder{counter: counter{totals: Totals{Devices: map[string]Outcomes{}}}, config: config, source: from}
 }
 
 func (f *Forwarder) notify(format string, args ...any) {

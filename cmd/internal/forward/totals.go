@@ -51,21 +51,21 @@ func (o *Outcomes) add(verdicts []*phyauthv1.Verdict, refused int) {
 	}
 }
 
-// ledger guards the totals.
-type ledger struct {
+// counter guards the totals.
+type counter struct {
 	mutex  sync.Mutex
 	totals Totals
 }
 
-func (l *ledger) update(change func(*Totals)) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	change(&l.totals)
+func (c *counter) update(change func(*Totals)) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	change(&c.totals)
 }
 
 // Totals may be called at any time.
-func (l *ledger) Totals() (totals Totals) {
-	l.update(func(t *Totals) {
+func (c *counter) Totals() (totals Totals) {
+	c.update(func(t *Totals) {
 		totals = *t
 		totals.Skipped, totals.Devices = slices.Clone(t.Skipped), maps.Clone(t.Devices)
 	})
@@ -73,8 +73,8 @@ func (l *ledger) Totals() (totals Totals) {
 }
 
 // answered reports whether this is the first refusal of a device that is counted on its own.
-func (l *ledger) answered(device string, verdicts []*phyauthv1.Verdict, refused int) (firstRefusal bool) {
-	l.update(func(t *Totals) {
+func (c *counter) answered(device string, verdicts []*phyauthv1.Verdict, refused int) (firstRefusal bool) {
+	c.update(func(t *Totals) {
 		t.add(verdicts, refused)
 		if own, known := t.Devices[device]; known || len(t.Devices) < maxDevices {
 			firstRefusal = refused > 0 && own.Refused == 0

@@ -115,7 +115,7 @@ func (k *KME) encKeys(r *http.Request, master, slave string) (object, *failure) 
 	case len(request.MoreSlaves) > 0:
 		return nil, badRequest("additional_slave_SAE_IDs is not supported")
 	}
-	return container(k.pool.issue(link{master, slave}, request.Number, request.Size))
+	return container(k.pool.issue(saePair{master, slave}, request.Number, request.Size))
 }
 
 func (k *KME) decKeys(r *http.Request, slave, master string) (object, *failure) {
@@ -131,7 +131,7 @@ func (k *KME) decKeys(r *http.Request, slave, master string) (object, *failure) 
 	for _, entry := range request.IDs {
 		ids = append(ids, entry.ID)
 	}
-	return container(k.pool.redeem(link{master, slave}, ids))
+	return container(k.pool.redeem(saePair{master, slave}, ids))
 }
 
 // readBody fills request from a POST's JSON, which may be empty.

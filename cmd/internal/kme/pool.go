@@ -23,11 +23,11 @@ type key struct {
 	Key []byte `json:"key"`
 }
 
-type link struct{ master, slave string }
+type saePair struct{ master, slave string }
 
 type waitingKey struct {
 	key
-	link link
+	saePair saePair
 }
 
 // pool holds the keys that a master has fetched and its slave has not.
@@ -43,7 +43,7 @@ func (p *pool) counts() (spent, waiting int) {
 	return p.spent, len(p.waiting)
 }
 
-func (p *pool) issue(between link, number, bits int) ([]key, *failure) {
+func (p *pool) issue(between saePair, number, bits int) ([]key, *failure) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	switch {
@@ -67,7 +67,7 @@ func (p *pool) issue(between link, number, bits int) ([]key, *failure) {
 }
 
 // redeem hands over all the keys, each once, or none of them.
-func (p *pool) redeem(between link, ids []string) ([]key, *failure) {
+func (p *pool) redeem(between saePair, ids []string) ([]key, *failure) {
 	if len(ids) < 1 || len(ids) > maxKeysPerRequest {
 		return nil, badRequest(fmt.Sprintf("expected from 1 to %d key IDs", maxKeysPerRequest))
 	}
@@ -79,7 +79,7 @@ func (p *pool) redeem(between link, ids []string) ([]key, *failure) {
 		if !ok {
 			return nil, badRequest("one or more keys specified are not found on KME")
 		}
-		if found.link != between {
+		if found.saePair != between {
 			return nil, &failure{http.StatusUnauthorized, "one or more keys specified were not issued for this SAE"}
 		}
 		keys[i] = found.key

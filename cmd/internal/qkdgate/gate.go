@@ -24,7 +24,7 @@ import (
 
 const phyauthTimeout = 3 * time.Second
 
-// Standings answers for devices and their certificates. A [Link] does, and so does the SDK's client.
+// Standings answers for devices and their certificates. A [Connection] does, and so does the SDK's client.
 type Standings interface {
 	Standing(ctx context.Context, device, purpose string) (*phyauthv1.GetStandingResponse, error)
 	ProvisionalStanding(ctx context.Context, device, purpose string) (*phyauthv1.GetStandingResponse, error)
@@ -65,7 +65,7 @@ type Gate struct {
 	tls         *tls.Config
 	kme         *upstream
 	revocations *revocations
-	measures    *measures
+	instruments *instruments
 }
 
 // New checks the configuration and loads the gate's certificate.
@@ -86,7 +86,7 @@ func New(config Config) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Gate{config: config, tls: listening, kme: kme, revocations: lists, measures: newMeasures(lists)}, nil
+	return &Gate{config: config, tls: listening, kme: kme, revocations: lists, instruments: newInstruments(lists)}, nil
 }
 
 // Serve answers SAEs over mutual TLS until ctx ends. It closes the listener.
@@ -100,7 +100,7 @@ func (g *Gate) Serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	})
 	if g.config.Metrics != nil {
-		tasks.Go(func() error { return metrics.Serve(ctx, g.config.Metrics, g.measures.registry) })
+		tasks.Go(func() error { return metrics.Serve(ctx, g.config.Metrics, g.instruments.registry) })
 	}
 	tasks.Go(func() error {
 		return httpserve.Serve(ctx, tls.NewListener(listener, g.tls), http.HandlerFunc(g.handle), g.config.Log)
@@ -127,7 +127,7 @@ func (g *Gate) handle(w http.ResponseWriter, r *http.Request) {
 		}
 		g.config.Log.Info("passed", "sae", asked.sae, "call", asked.name, "peer", asked.peer, "status", answered.status)
 	}
-	g.measures.called(asked.name, ended, time.Since(start))
+	g.instruments.called(asked.name, ended, time.Since(start))
 	w.Header().Set("Content-Type", answered.contentType)
 	w.WriteHeader(answered.status)
 	_, _ = w.Write(answered.body) // the SAE has gone
@@ -140,7 +140,7 @@ func (g *Gate) pass(ctx context.Context, asked call) (*answer, *refusal) {
 	}
 	start := time.Now()
 	answered, err := g.kme.forward(ctx, asked)
-	g.measures.kmeSeconds.Observe(time.Since(start).Seconds())
+	g.instruments.kmeSeconds.Observe(time.Since(start).Seconds())
 	if err != nil {
 		return nil, refuse(noKME, err, "the gate has no answer from the KME: its log says why")
 	}
@@ -148,7 +148,7 @@ func (g *Gate) pass(ctx context.Context, asked call) (*answer, *refusal) {
 	// a wasted key is better than a stolen one.
 	if asked.spendsKeys() && answered.succeeded() {
 		if refused := g.check(ctx, asked, g.config.Standings.Standing); refused != nil {
-			g.measures.dropped.Inc()
+			g.instruments.dropped.Inc()
 			return nil, refused
 		}
 	}

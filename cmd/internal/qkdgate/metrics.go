@@ -10,8 +10,8 @@ import (
 	"github.com/phyauth/phyauth/internal/metrics"
 )
 
-// measures are the gate's metrics. No label holds anything that an SAE chooses.
-type measures struct {
+// instruments are the gate's metrics. No label holds anything that an SAE chooses.
+type instruments struct {
 	registry   *prometheus.Registry
 	calls      *prometheus.CounterVec
 	seconds    *prometheus.HistogramVec
@@ -19,7 +19,7 @@ type measures struct {
 	dropped    prometheus.Counter
 }
 
-func newMeasures(lists *revocations) *measures {
+func newInstruments(lists *revocations) *instruments {
 	registry := metrics.NewRegistry()
 	factory := promauto.With(registry)
 	timestamp := func(name, help string, read func() time.Time) {
@@ -29,7 +29,7 @@ func newMeasures(lists *revocations) *measures {
 		func() time.Time { return lists.last.Load().asked })
 	timestamp("phyauth_gate_crl_expiry_timestamp_seconds", "When the first CRL goes out of date; 0 if none does.", lists.crls.NextUpdate)
 	buckets := prometheus.ExponentialBuckets(0.5e-3, 3, 11)
-	return &measures{
+	return &instruments{
 		registry: registry,
 		calls:    factory.NewCounterVec(prometheus.CounterOpts{Name: "phyauth_gate_calls_total", Help: "Calls of SAEs."}, []string{"call", "outcome"}),
 		seconds: factory.NewHistogramVec(prometheus.HistogramOpts{
@@ -42,7 +42,7 @@ func newMeasures(lists *revocations) *measures {
 	}
 }
 
-func (m *measures) called(name string, ended outcome, took time.Duration) {
+func (m *instruments) called(name string, ended outcome, took time.Duration) {
 	name = cmp.Or(name, "other")
 	m.calls.WithLabelValues(name, ended.name).Inc()
 	m.seconds.WithLabelValues(name).Observe(took.Seconds())

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// erasePatience is how long erasing, and with it every write, waits for readers.
-const erasePatience = 250 * time.Millisecond
+// eraseTimeout is how long erasing, and with it every write, waits for readers.
+const eraseTimeout = 250 * time.Millisecond
 
 // EraseDeleted removes deleted devices' bytes from SQLite's files. A delete zeroes their pages only
 // at the end of the log, so the log must be folded into the file and cut. A long reader, such as a
@@ -35,7 +35,7 @@ func (s *Store) emptyLog(ctx context.Context) (busy bool, err error) {
 		_, err := connection.ExecContext(ctx, fmt.Sprintf(`PRAGMA busy_timeout = %d`, timeout.Milliseconds()))
 		return err
 	}
-	if err := waitFor(erasePatience); err != nil {
+	if err := waitFor(eraseTimeout); err != nil {
 		return false, err
 	}
 	var logged, folded int

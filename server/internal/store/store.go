@@ -66,7 +66,7 @@ func open(ctx context.Context, location Location, schema int64) (_ *Store, err e
 		}
 	}()
 	if location.URL == "" {
-		if err := s.claimFolder(location.Dir); err != nil {
+		if err := s.lockFolder(location.Dir); err != nil {
 			return nil, err
 		}
 		s.unerased.Store(true) // the last server may have stopped before it could erase
@@ -80,7 +80,7 @@ func open(ctx context.Context, location Location, schema int64) (_ *Store, err e
 	return s, nil
 }
 
-func (s *Store) claimFolder(dir string) error {
+func (s *Store) lockFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("creating the data folder: %w", err)
 	}

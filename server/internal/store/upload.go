@@ -17,8 +17,8 @@ const (
 const (
 	// chunkBytes is how much an upload gathers before it takes a turn at writing.
 	chunkBytes = 4 << 20
-	// uploadPatience is how long an upload may go without writing before it counts as abandoned.
-	uploadPatience = time.Hour
+	// uploadTimeout is how long an upload may go without writing before it counts as abandoned.
+	uploadTimeout = time.Hour
 )
 
 var errUploadAbandoned = refuse(Ended, "the enrolment stalled for an hour and was dropped; send it again")
@@ -211,5 +211,5 @@ func (u *Upload) Close(ctx context.Context) {
 
 // DropAbandonedUploads removes what the enrolments of a killed server left behind.
 func (s *Store) DropAbandonedUploads(ctx context.Context) error {
-	return s.exec(ctx, `DELETE FROM uploads WHERE device IS NULL AND write_time < $1`, time.Now().Add(-uploadPatience).UnixMicro())
+	return s.exec(ctx, `DELETE FROM uploads WHERE device IS NULL AND write_time < $1`, time.Now().Add(-uploadTimeout).UnixMicro())
 }

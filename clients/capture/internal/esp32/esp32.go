@@ -80,7 +80,7 @@ type board struct {
 	named, used *dialect
 	// unknownCount is how many columns the last line had, if that fitted no dialect.
 	unknownCount int
-	mappings     map[shape]*mapping
+	mappings     map[lineFormat]*mapping
 	clock        record.Clock
 	previous     []complex64
 	addresses    dot11.Addresses
@@ -169,15 +169,15 @@ func isHeaderOrBlank(text []byte) bool {
 
 func (b *board) decode(frame *csi.Frame) *record.Skip {
 	l := &b.line
-	m := b.mappings[l.shape]
+	m := b.mappings[l.lineFormat]
 	if m == nil {
-		if m = mappingOf(l.shape); m == nil {
+		if m = mappingOf(l.lineFormat); m == nil {
 			return &record.Skip{Reason: fmt.Sprintf("line of %d values, whose tones are unknown", len(l.values))}
 		}
 		if b.mappings == nil {
-			b.mappings = map[shape]*mapping{}
+			b.mappings = map[lineFormat]*mapping{}
 		}
-		b.mappings[l.shape] = m
+		b.mappings[l.lineFormat] = m
 	}
 	if b.used = l.dialect; l.failed && !b.raw {
 		return &record.Skip{Reason: "frame received with an error"}

@@ -11,12 +11,12 @@ const maxValues, maxColumns = 1024, 64
 
 // line is one parsed record.
 type line struct {
-	dialect *dialect
-	source  [6]byte
-	clock   uint32
-	shape   shape
-	failed  bool
-	values  []int32
+	dialect    *dialect
+	source     [6]byte
+	clock      uint32
+	lineFormat lineFormat
+	failed     bool
+	values     []int32
 
 	// count columns lie before the list, and those after it follow them if the dialect needs them.
 	columns   [maxColumns][]byte
@@ -44,7 +44,7 @@ func (l *line) parse(d *dialect) (fault string) {
 	}
 	length, state := number(d.length), number(d.state)
 	l.clock, l.failed = uint32(number(d.clock)), state != 0 && state != number(d.mode)
-	l.shape = shape{
+	l.lineFormat = lineFormat{
 		oneField: d.oneField, wide: number(d.width) != 0, stbc: number(d.stbc) != 0, secondary: int(number(d.secondary)),
 		firstWordInvalid: d.firstWordInvalid == absent || number(d.firstWordInvalid) != 0,
 	}
@@ -70,7 +70,7 @@ func (l *line) parse(d *dialect) (fault string) {
 	if len(l.values) == twelveBitBytes && isTwelveBit(l.values) {
 		l.values = joinBytes(l.values)
 	}
-	l.shape.complete(d, l.values)
+	l.lineFormat.complete(d, l.values)
 	return ""
 }
 

@@ -18,8 +18,8 @@ var everySecond = &dot11.Plan{
 	SpacingHz: csi.LegacySpacingHz,
 }
 
-// shape is all that decides where a line's tones lie.
-type shape struct {
+// lineFormat is all that decides where a line's tones lie.
+type lineFormat struct {
 	values                                 int
 	oneField, wide, stbc, firstWordInvalid bool
 	// secondary is 0 without a secondary channel, 1 with one above and 2 with one below.
@@ -33,9 +33,9 @@ type mapping struct {
 	spacingHz float64
 }
 
-// mappingOf returns nil for a shape that no documented firmware prints. Of several training fields
+// mappingOf returns nil for a format that no documented firmware prints. Of several training fields
 // it takes the first HT one.
-func mappingOf(s shape) *mapping {
+func mappingOf(s lineFormat) *mapping {
 	legacy, ht20, ht40, he20 := dot11.PlanOf(dot11.Legacy, 20), dot11.PlanOf(dot11.HT, 20), dot11.PlanOf(dot11.HT, 40), dot11.PlanOf(dot11.HE, 20)
 	if s.oneField {
 		switch s.values {
@@ -91,16 +91,16 @@ func mappingOf(s shape) *mapping {
 }
 
 // centred is for tones in ascending order.
-func (s shape) centred(plan *dot11.Plan, centre int32) *mapping {
+func (s lineFormat) centred(plan *dot11.Plan, centre int32) *mapping {
 	return s.place(plan, func(k int32) int32 { return centre + k })
 }
 
 // wrapped is for tones in the order of an FFT.
-func (s shape) wrapped(plan *dot11.Plan, start, size int32) *mapping {
+func (s lineFormat) wrapped(plan *dot11.Plan, start, size int32) *mapping {
 	return s.place(plan, func(k int32) int32 { return start + (k+size)%size })
 }
 
-func (s shape) place(plan *dot11.Plan, position func(k int32) int32) *mapping {
+func (s lineFormat) place(plan *dot11.Plan, position func(k int32) int32) *mapping {
 	m := &mapping{spacingHz: plan.SpacingHz}
 	for _, k := range plan.Used {
 		if at := int(position(k)); at >= 2 || !s.firstWordInvalid {
@@ -131,7 +131,7 @@ func joinBytes(values []int32) []int32 {
 }
 
 // complete takes from the values what a dialect has no column for. Where the nulls lie shows the order of the tones.
-func (s *shape) complete(d *dialect, values []int32) {
+func (s *lineFormat) complete(d *dialect, values []int32) {
 	areNull := func(from, to int) bool {
 		return !slices.ContainsFunc(values[2*from:2*to], func(v int32) bool { return v != 0 })
 	}

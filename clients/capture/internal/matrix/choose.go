@@ -12,7 +12,7 @@ import (
 
 // chooser weighs the readings of one matrix.
 type chooser struct {
-	*store
+	*lookahead
 	options record.Options
 }
 

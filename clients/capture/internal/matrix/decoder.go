@@ -16,7 +16,7 @@ const toleratedNegatives = 2
 
 // Decoder reads the frames of a matrix.
 type Decoder struct {
-	store
+	lookahead
 	reading *reading
 	grid    grid
 	row     Row
@@ -29,13 +29,13 @@ type Decoder struct {
 func NewDecoder(m *Matrix, options record.Options) (*Decoder, error) {
 	stated := m.Layout.Radio
 	m.Layout.Radio = cmp.Or(stated, options.Radio)
-	d := &Decoder{store: store{Matrix: m}}
+	d := &Decoder{lookahead: lookahead{Matrix: m}}
 	var err error
 	if m.Native {
 		d.reading, err = nativeReading(m)
 		d.grid = grid{subcarriers: m.Layout.Subcarriers, spacingHz: m.Layout.SpacingHz}
 	} else {
-		c := chooser{&d.store, options}
+		c := chooser{&d.lookahead, options}
 		if d.reading, err = c.choose(); err == nil {
 			d.grid, err = c.gridOf(d.reading)
 		}

@@ -90,8 +90,8 @@ func (m *Matrix) stride(axis, frameAxis int) int {
 	return stride
 }
 
-// store reads ahead in a matrix.
-type store struct {
+// lookahead holds the rows of a matrix that have been read but not yet decoded.
+type lookahead struct {
 	*Matrix
 	// ahead holds rows and skips in their order, and rows the numbers of the former.
 	ahead []result
@@ -106,7 +106,7 @@ type result struct {
 }
 
 // hold reads on until it has so many rows, or has met a long run of records that are none.
-func (s *store) hold(rows int) {
+func (s *lookahead) hold(rows int) {
 	const mostSkips = 4096
 	for len(s.rows) < rows && s.end == nil && len(s.ahead)-len(s.rows) < mostSkips {
 		var row Row
@@ -123,7 +123,7 @@ func (s *store) hold(rows int) {
 }
 
 // holdAll reads the whole matrix, which any reading needs whose frames do not come one after another.
-func (s *store) holdAll() error {
+func (s *lookahead) holdAll() error {
 	if s.TooLarge != nil {
 		return s.TooLarge
 	}
@@ -143,7 +143,7 @@ func (r result) incomplete(m *Matrix) error {
 }
 
 // count gives a table its number of rows, if there are few enough for each to be a tone.
-func (s *store) count() {
+func (s *lookahead) count() {
 	const mostNumbers = 1 << 28
 	if s.hold(min(mostTones, mostNumbers/s.stride(0, 0)) + 1); errors.Is(s.end, io.EOF) {
 		s.Shape[0] = len(s.rows)
@@ -151,7 +151,7 @@ func (s *store) count() {
 }
 
 // appendFrame appends the numbers at one place along an axis other than the slowest.
-func (s *store) appendFrame(dst []float32, axis, place int) []float32 {
+func (s *lookahead) appendFrame(dst []float32, axis, place int) []float32 {
 	run := s.stride(axis, axis)
 	for _, row := range s.rows {
 		for at := place * run; at < len(row); at += run * s.Shape[axis] {
@@ -162,7 +162,7 @@ func (s *store) appendFrame(dst []float32, axis, place int) []float32 {
 }
 
 // sample returns the first frames along an axis that have finite numbers, not all of them zero.
-func (s *store) sample(axis int, live bool) (frames [][]float32, err error) {
+func (s *lookahead) sample(axis int, live bool) (frames [][]float32, err error) {
 	const mostFrames, liveFrames, enoughNumbers, mostTried = 64, 8, 1 << 17, 1024
 	if axis > 0 {
 		if err := s.holdAll(); err != nil {
@@ -196,7 +196,7 @@ func (s *store) sample(axis int, live bool) (frames [][]float32, err error) {
 
 func isNotFinite(v float32) bool { return v*0 != 0 }
 
-func (s *store) whyEmpty() error {
+func (s *lookahead) whyEmpty() error {
 	switch {
 	case s.end != nil && !errors.Is(s.end, io.EOF):
 		return s.end

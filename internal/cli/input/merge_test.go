@@ -31,7 +31,7 @@ func recordingAt(t *testing.T, seconds ...int64) string {
 
 func TestClaimsAreMergedByTimeAndThenByFile(t *testing.T) {
 	var got [][2]int64
-	for claim, err := range (Flags{}).Claims(t.Context(), []string{recordingAt(t, 5, 1, 3), recordingAt(t, 3, 2, 9)}, io.Discard) {
+	for claim, err := range (Flags{}).Merge(t.Context(), []string{recordingAt(t, 5, 1, 3), recordingAt(t, 3, 2, 9)}, io.Discard) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -15,24 +15,24 @@ import (
 // share may stay out of order.
 const readAheadBytes = 64 << 20
 
-// Claim is a frame, with the place of its file among the paths.
-type Claim struct {
+// FileFrame is a frame, with the place of its file among the paths.
+type FileFrame struct {
 	Frame csi.Frame
 	File  int
 }
 
-// Claims merges files by time, in bounded memory, to go to a server under a known device's name.
+// Merge orders the frames of files by time, in bounded memory, to go to a server under a known device's name.
 // Frames of the same time keep their order. Where nothing names the radio they leave it open, as
 // [capture.Assumed.Clear] does, so that the device's applies. An error ends the sequence.
-func (f Flags) Claims(ctx context.Context, paths []string, notes io.Writer) iter.Seq2[Claim, error] {
-	return func(yield func(Claim, error) bool) {
-		if err := f.merge(ctx, paths, notes, func(claim Claim) bool { return yield(claim, nil) }); err != nil {
-			yield(Claim{}, err)
+func (f Flags) Merge(ctx context.Context, paths []string, notes io.Writer) iter.Seq2[FileFrame, error] {
+	return func(yield func(FileFrame, error) bool) {
+		if err := f.merge(ctx, paths, notes, func(claim FileFrame) bool { return yield(claim, nil) }); err != nil {
+			yield(FileFrame{}, err)
 		}
 	}
 }
 
-func (f Flags) merge(ctx context.Context, paths []string, notes io.Writer, yield func(Claim) bool) error {
+func (f Flags) merge(ctx context.Context, paths []string, notes io.Writer, yield func(FileFrame) bool) error {
 	files, others := make([]sorter, len(paths)), Senders{}
 	options := f.Options()
 	options.OpenGrid = true
@@ -57,7 +57,7 @@ func (f Flags) merge(ctx context.Context, paths []string, notes io.Writer, yield
 		if oldest < 0 && first {
 			return f.noneSelected(others)
 		}
-		if oldest < 0 || !yield(Claim{files[oldest].take(), oldest}) {
+		if oldest < 0 || !yield(FileFrame{files[oldest].take(), oldest}) {
 			return nil
 		}
 	}
