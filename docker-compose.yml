@@ -1,4 +1,4 @@
-# A trial of the whole system on one machine: see docs/deployment.md. The radio, the core network
+# A trial of the whole system on one machine: see docs/operations.md. The radio, the core network
 # and the KME are stand-ins. Every secret is made at the first start, in volumes.
 name: phyauth
 
