@@ -25,6 +25,8 @@ type transaction struct {
 	// revision and now stamp what a write changes.
 	revision int64
 	now      int64
+	// failed is the error of a statement. No other may follow it, since SQLite may have rolled back and would commit each alone.
+	failed error
 }
 
 // read runs body on one snapshot.
@@ -106,16 +108,16 @@ func value[T any](ctx context.Context, s *Store, query string, args ...any) (T, 
 	})
 }
 
-func (tx *transaction) exec(query string, args ...any) error {
-	_, err := tx.sql.ExecContext(tx.ctx, query, args...)
-	return err
-}
+func (tx *transaction) exec(query string, args ...any) error { return tx.execOr(nil, query, args...) }
 
 // execOr is exec that returns ifNone when the statement touches no row.
 func (tx *transaction) execOr(ifNone error, query string, args ...any) error {
-	result, err := tx.sql.ExecContext(tx.ctx, query, args...)
-	if err != nil {
-		return err
+	var result sql.Result
+	if tx.failed == nil {
+		result, tx.failed = tx.sql.ExecContext(tx.ctx, query, args...)
+	}
+	if tx.failed != nil {
+		return tx.failed
 	}
 	if rows, err := result.RowsAffected(); err != nil || rows > 0 {
 		return err
