@@ -144,12 +144,10 @@ func (c evaluateCommand) read(ctx context.Context, folder casedir.Folder) (eval.
 	if frames.Impostor, err = c.Read(ctx, folder.Impostor, os.Stderr); err != nil {
 		return frames, err
 	}
-	if len(folder.Malicious) > 0 {
-		if frames.Malicious, err = c.Read(ctx, folder.Malicious, os.Stderr); err != nil {
-			return frames, err
-		}
+	if frames.Malicious, err = c.Read(ctx, folder.Malicious, os.Stderr); err != nil {
+		return frames, err
 	}
-	frames.Others, err = c.Flags.ReadSenders(ctx, folder.Others)
+	frames.Others, err = c.ReadSenders(ctx, folder.Others)
 	return frames, err
 }
 

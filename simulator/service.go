@@ -94,13 +94,7 @@ func (s *service) Generate(request *phyauthv1.GenerateRequest, stream grpc.Serve
 		timeline = s.timelines.join(drawn.Key(), part, time.Now())
 	}
 	out := batcher{stream: stream, deviceID: cmp.Or(request.GetDeviceId(), defaultDeviceID)}
-	return out.send(func(yield func(csi.Frame) bool) {
-		for frame := range drawn.Frames(part, timeline) {
-			if frame.Receiver == drawn.Streamed() && !yield(frame) {
-				return
-			}
-		}
-	}, request.GetRealTime())
+	return out.send(drawn.Frames(part, timeline), drawn.Streamed(), request.GetRealTime())
 }
 
 // scenarioRequest is what both calls say of a scenario.
@@ -139,9 +133,12 @@ type batcher struct {
 	bytes    int
 }
 
-// send streams the frames. If paced, none leaves before its time, and none waits for a later one.
-func (b *batcher) send(frames iter.Seq[csi.Frame], paced bool) error {
+// send streams one receiver's frames. If paced, none leaves before its time, and none waits for a later one.
+func (b *batcher) send(frames iter.Seq[csi.Frame], receiver string, paced bool) error {
 	for frame := range frames {
+		if frame.Receiver != receiver {
+			continue
+		}
 		if paced && time.Until(frame.Time) > 0 {
 			if err := b.flush(); err != nil {
 				return err

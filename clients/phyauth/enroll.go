@@ -45,50 +45,42 @@ func (c *Client) Enroll(ctx context.Context, enrolment Enrolment) (*phyauthv1.En
 	if err != nil {
 		return nil, err
 	}
-	err = enrolment.send(stream, enrolment.Frames, false)
-	if err == nil {
-		err = enrolment.send(stream, enrolment.Malicious, true)
-	}
-	if err == nil {
-		err = enrolment.sendOthers(stream)
-	}
 	// io.EOF means that the server has ended the call, and its answer says why.
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err := enrolment.send(stream); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	return stream.CloseAndRecv()
 }
 
-func (e *Enrolment) send(stream phyauthv1.AuthService_EnrollClient, frames []csi.Frame, malicious bool) error {
-	for batch := range batches(frames) {
-		request := &phyauthv1.EnrollRequest{
-			DeviceId: e.Device, Frames: encode(batch), ReceiverId: batch[0].Receiver, Append: e.Append, Malicious: malicious,
-		}
-		if err := stream.Send(request); err != nil {
-			return err
-		}
-		if e.Progress != nil {
-			e.Progress(len(batch))
+func (e *Enrolment) send(stream phyauthv1.AuthService_EnrollClient) error {
+	for _, part := range []struct {
+		frames            []csi.Frame
+		malicious, others bool
+	}{{frames: e.Frames}, {frames: e.Malicious, malicious: true}, {frames: e.sampleOthers(), others: true}} {
+		for batch := range batches(part.frames) {
+			request := &phyauthv1.EnrollRequest{DeviceId: e.Device, Frames: encode(batch), ReceiverId: batch[0].Receiver, Append: e.Append, Malicious: part.malicious}
+			if part.others {
+				request.Frames, request.Others = nil, request.Frames
+			}
+			if err := stream.Send(request); err != nil {
+				return err
+			}
+			if e.Progress != nil && !part.others {
+				e.Progress(len(batch))
+			}
 		}
 	}
 	return nil
 }
 
-func (e *Enrolment) sendOthers(stream phyauthv1.AuthService_EnrollClient) error {
-	var frames []csi.Frame
+func (e *Enrolment) sampleOthers() (frames []csi.Frame) {
 	for i, sender := range e.Others {
-		sampled := sample.Of(sender)
-		for k := range sampled {
-			sampled[k].Source = strconv.Itoa(i)
-		}
-		frames = append(frames, sampled...)
-	}
-	for batch := range batches(frames) {
-		if err := stream.Send(&phyauthv1.EnrollRequest{DeviceId: e.Device, Others: encode(batch), ReceiverId: batch[0].Receiver, Append: e.Append}); err != nil {
-			return err
+		for _, frame := range sample.Of(sender) {
+			frame.Source = strconv.Itoa(i)
+			frames = append(frames, frame)
 		}
 	}
-	return nil
+	return frames
 }
 
 // Training names a device, or the shared 5G network, and says how to train it.

@@ -58,6 +58,7 @@ type testCoreCommand struct {
 	connect.Flags
 }
 
+//nolint:unparam // kong wants an error
 func (c *testCoreCommand) Run(ctx context.Context, client *phyauth.Client) error {
 	log := redact.Logger(os.Stderr, slog.LevelInfo)
 	log.Warn(core.Notice)

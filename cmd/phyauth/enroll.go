@@ -26,12 +26,6 @@ type receiverFlag struct {
 	Receiver string `help:"The access point or gNB that measured the frames, if there are several." placeholder:"NAME"`
 }
 
-func (f receiverFlag) label(frames []csi.Frame) {
-	for i := range frames {
-		capture.SetReceiver(&frames[i], f.Receiver)
-	}
-}
-
 type enrollCommand struct {
 	Device    string   `arg:"" help:"The device's name."`
 	Files     []string `arg:"" help:"Captures of the device alone, in any format that inspect reads." name:"file" optional:""`
@@ -116,24 +110,20 @@ func checkNoImpostor(paths []string) error {
 
 func (c *enrollCommand) read(ctx context.Context) (enrolment phyauth.Enrolment, err error) {
 	enrolment = phyauth.Enrolment{Device: c.Device, Append: c.Append}
-	if len(c.Files) > 0 {
-		if enrolment.Frames, err = c.Input.ReadEnrolment(ctx, c.Files, os.Stderr); err != nil {
-			return enrolment, err
-		}
-	}
-	if enrolment.Others, err = c.readOthers(ctx, enrolment.Frames); err != nil {
+	anySender := c.Input
+	anySender.Source = ""
+	if enrolment.Frames, err = c.Input.ReadEnrolment(ctx, c.Files, os.Stderr); err != nil {
 		return enrolment, err
 	}
-	for _, sender := range enrolment.Others {
-		c.label(sender)
+	if enrolment.Others, err = c.readOthers(ctx, anySender, enrolment.Frames); err != nil {
+		return enrolment, err
 	}
-	if len(c.Malicious) > 0 {
-		anySender := c.Input
-		anySender.Source = ""
-		enrolment.Malicious, err = anySender.Read(ctx, c.Malicious, os.Stderr)
+	enrolment.Malicious, err = anySender.Read(ctx, c.Malicious, os.Stderr)
+	for _, frames := range append([][]csi.Frame{enrolment.Frames, enrolment.Malicious}, enrolment.Others...) {
+		for i := range frames {
+			capture.SetReceiver(&frames[i], c.Receiver)
+		}
 	}
-	c.label(enrolment.Frames)
-	c.label(enrolment.Malicious)
 	return enrolment, err
 }
 

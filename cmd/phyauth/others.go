@@ -18,9 +18,9 @@ type othersFlags struct {
 }
 
 // readOthers returns the frames of each sender that the flags name, given the device's own frames.
-func (c *enrollCommand) readOthers(ctx context.Context, own []csi.Frame) ([][]csi.Frame, error) {
-	anySender, address := c.Input, c.Input.Sender()
-	if anySender.Source = ""; len(own) > 0 {
+func (c *enrollCommand) readOthers(ctx context.Context, anySender input.Flags, own []csi.Frame) ([][]csi.Frame, error) {
+	address := c.Input.Sender()
+	if len(own) > 0 {
 		address = own[0].Source
 	}
 	isDevice := func(sent []csi.Frame) bool { return sent[0].Source == address }

@@ -132,11 +132,7 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
-	if err := server.Backup(ctx, c.location(), c.Folder); err != nil {
-		return err
-	}
-	fmt.Println("backed up to", c.Folder)
-	return nil
+	return confirm(server.Backup(ctx, c.location(), c.Folder), "backed up to %s", c.Folder)
 }
 
 type restoreCommand struct {
@@ -145,9 +141,5 @@ type restoreCommand struct {
 }
 
 func (c *restoreCommand) Run(ctx context.Context) error {
-	if err := server.Restore(ctx, c.Folder, c.location()); err != nil {
-		return err
-	}
-	fmt.Println("restored from", c.Folder)
-	return nil
+	return confirm(server.Restore(ctx, c.Folder, c.location()), "restored from %s", c.Folder)
 }

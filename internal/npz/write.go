@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"unique"
+
 	"github.com/phyauth/phyauth/api/csi"
 )
 
@@ -20,30 +22,17 @@ type contents struct {
 	layout             csi.Layout
 	hasPhase, hasTime  bool
 	seconds            []float64
-	sources, receivers runs
+	sources, receivers []text
 	// sequences has noSequence for a frame without one.
 	sequences []int64
 }
 
 const noSequence = -1
 
-// runs holds a text for each frame, which is mostly that of the frame before.
-type runs []run
+// text is a frame's source or receiver, which is mostly that of many others.
+type text = unique.Handle[string]
 
-type run struct {
-	text  string
-	count int
-}
-
-func (r runs) with(text string) runs {
-	if len(r) == 0 || r[len(r)-1].text != text {
-		return append(r, run{text, 1})
-	}
-	r[len(r)-1].count++
-	return r
-}
-
-func (r runs) isBlank() bool { return len(r) == 1 && r[0].text == "" }
+func isGiven(t text) bool { return t.Value() != "" }
 
 func newContents(first *csi.Frame) *contents {
 	return &contents{layout: first.Layout, hasPhase: first.HasPhase(), hasTime: !first.Time.IsZero()}
@@ -58,7 +47,7 @@ func (c *contents) add(frame *csi.Frame) error {
 		return err
 	}
 	c.seconds = append(c.seconds, float64(frame.Time.Unix())+float64(frame.Time.Nanosecond())/1e9)
-	c.sources, c.receivers = c.sources.with(frame.Source), c.receivers.with(frame.Receiver)
+	c.sources, c.receivers = append(c.sources, unique.Make(frame.Source)), append(c.receivers, unique.Make(frame.Receiver))
 	sequence := int64(noSequence)
 	if frame.Sequence.Known {
 		sequence = int64(frame.Sequence.Number)
@@ -97,16 +86,16 @@ func (c *contents) write(w io.Writer, comment string, spool io.Reader) error {
 		values,
 		numberEntry(KeySubcarriers, "<i4", c.layout.Subcarriers, tones),
 		numberEntry(KeySpacing, "<f8", []float64{c.layout.SpacingHz}),
-		textEntry(KeyRadio, runs{}.with(c.layout.Radio.String())),
+		textEntry(KeyRadio, []text{unique.Make(c.layout.Radio.String())}),
 		numberEntry(KeyVersion, "<i4", []int32{FormatVersion}),
 	}
 	if c.hasTime {
 		entries = append(entries, numberEntry(KeyTime, "<f8", c.seconds, frames))
 	}
-	if !c.receivers.isBlank() {
+	if slices.ContainsFunc(c.receivers, isGiven) {
 		entries = append(entries, textEntry(KeyReceiver, c.receivers, frames))
 	}
-	if !c.sources.isBlank() {
+	if slices.ContainsFunc(c.sources, isGiven) {
 		entries = append(entries, textEntry(KeySource, c.sources, frames))
 	}
 	if slices.Max(c.sequences) > noSequence {
@@ -132,25 +121,18 @@ func numberEntry[N int32 | int64 | float64](key, elementType string, numbers []N
 	}}
 }
 
-func textEntry(key string, texts runs, shape ...int) entry {
+func textEntry(key string, texts []text, shape ...int) entry {
 	width := 0
-	for _, r := range texts {
-		width = max(width, utf8.RuneCountInString(r.text))
+	for _, t := range texts {
+		width = max(width, utf8.RuneCountInString(t.Value()))
 	}
-	return entry{key, fmt.Sprintf("<U%d", width), shape, func(w *bufio.Writer) error {
-		padded := make([]byte, 4*width)
-		for _, r := range texts {
-			clear(padded)
-			for i, character := range []rune(r.text) {
-				binary.LittleEndian.PutUint32(padded[4*i:], uint32(character))
-			}
-			for range r.count {
-				if _, err := w.Write(padded); err != nil {
-					return err
-				}
-			}
+	return entry{key, fmt.Sprintf("<U%d", width), shape, func(w *bufio.Writer) (err error) {
+		padded := make([]rune, width)
+		for i := 0; i < len(texts) && err == nil; i++ {
+			clear(padded[copy(padded, []rune(texts[i].Value())):])
+			err = binary.Write(w, binary.LittleEndian, padded)
 		}
-		return nil
+		return err
 	}}
 }
 

@@ -3,7 +3,6 @@ package reproduce
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/phyauth/phyauth/experiments/internal/evaluate"
 	"github.com/phyauth/phyauth/models/eval"
@@ -50,24 +49,28 @@ type wifiKey struct {
 }
 
 // wifiResults holds a summary for each room.
-type wifiResults struct {
-	mu    sync.Mutex
-	rooms map[wifiKey][]eval.Summary
-}
+type wifiResults map[wifiKey][]eval.Summary
 
 // WiFi repeats the experiments of "Physical Layer Authentication for Mobile Devices in WLAN Systems".
 func WiFi(ctx context.Context, plan Plan) ([]Table, error) {
-	results := &wifiResults{rooms: map[wifiKey][]eval.Summary{}}
-	if err := plan.inParallel(ctx, 4*plan.Rooms, func(ctx context.Context, i int) error {
-		return results.measure(ctx, plan, i/4, i%2 == 1, senderRipplesDB[i/2%2])
+	measured := make([]map[wifiKey]eval.Summary, 4*plan.Rooms)
+	if err := plan.inParallel(ctx, len(measured), func(ctx context.Context, i int) error {
+		measured[i] = map[wifiKey]eval.Summary{}
+		return measureRoom(ctx, measured[i], plan, i/4, i%2 == 1, senderRipplesDB[i/2%2])
 	}); err != nil {
 		return nil, err
+	}
+	results := wifiResults{}
+	for _, room := range measured {
+		for key, summary := range room {
+			results[key] = append(results[key], summary)
+		}
 	}
 	return results.tables(plan), nil
 }
 
-// measure trains each method once in a room, since the enrolment is the same wherever the impostor stands.
-func (r *wifiResults) measure(ctx context.Context, plan Plan, room int, lineOfSight bool, rippleDB float64) error {
+// measureRoom trains each method once in a room, since the enrolment is the same wherever the impostor stands.
+func measureRoom(ctx context.Context, into map[wifiKey]eval.Summary, plan Plan, room int, lineOfSight bool, rippleDB float64) error {
 	detectors := map[wifiMethod]eval.Detector{}
 	for _, published := range wifiPublished {
 		if published.lineOfSight != lineOfSight {
@@ -87,28 +90,17 @@ func (r *wifiResults) measure(ctx context.Context, plan Plan, room int, lineOfSi
 					return err
 				}
 			}
-			summary, err := unaided(ctx, detectors[method], eval.Case(c))
-			if err != nil {
+			if into[wifiKey{published.wifiSetting, method, rippleDB}], err = unaided(ctx, detectors[method], eval.Case(c)); err != nil {
 				return err
 			}
-			r.record(wifiKey{published.wifiSetting, method, rippleDB}, summary, room, plan.Rooms)
 		}
 	}
 	return nil
 }
 
-func (r *wifiResults) record(key wifiKey, summary eval.Summary, room, rooms int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.rooms[key] == nil {
-		r.rooms[key] = make([]eval.Summary, rooms)
-	}
-	r.rooms[key][room] = summary
-}
-
-func (r *wifiResults) tables(plan Plan) []Table {
+func (r wifiResults) tables(plan Plan) []Table {
 	labels := []string{"Radios", "Sight", "Distance"}
-	counts := eval.Mean(r.rooms[wifiKey{wifiPublished[0].wifiSetting, paper90, 0}]).Counts
+	counts := eval.Mean(r[wifiKey{wifiPublished[0].wifiSetting, paper90, 0}]).Counts
 	accuracy := Table{
 		Title: "Wi-Fi: accuracy",
 		Notes: []string{
@@ -132,7 +124,7 @@ func (r *wifiResults) tables(plan Plan) []Table {
 	for i, rippleDB := range senderRipplesDB {
 		for _, published := range wifiPublished {
 			rates := func(method wifiMethod) *eval.Rates {
-				return new(eval.Mean(r.rooms[wifiKey{published.wifiSetting, method, rippleDB}]).Rates)
+				return new(eval.Mean(r[wifiKey{published.wifiSetting, method, rippleDB}]).Rates)
 			}
 			names := []string{
 				[]string{"identical", "own filters"}[i],

@@ -130,7 +130,7 @@ func (f Flags) read(ctx context.Context, paths []string, notes io.Writer, admit 
 			return files, err
 		}
 	}
-	if selected == 0 {
+	if selected == 0 && len(paths) > 0 {
 		return nil, f.noneSelected(others)
 	}
 	return files, nil

@@ -14,10 +14,8 @@ func (s *Store) StageModel(ctx context.Context, job int64, network Network, mode
 	if err := gob.NewEncoder(&data).Encode(model); err != nil {
 		return err
 	}
-	return s.write(ctx, func(tx *transaction) error {
-		return tx.exec(`INSERT INTO staged_models SELECT j.id, $1, d.id, $2 FROM jobs j, devices d WHERE j.id = $3 AND j.finish_time = 0 AND d.id = $4
-			ON CONFLICT DO NOTHING`, checksum(network.Data), data.Bytes(), job, model.Device)
-	})
+	return s.exec(ctx, `INSERT INTO staged_models SELECT j.id, $1, d.id, $2 FROM jobs j, devices d WHERE j.id = $3 AND j.finish_time = 0 AND d.id = $4
+		ON CONFLICT DO NOTHING`, checksum(network.Data), data.Bytes(), job, model.Device)
 }
 
 func (tx *transaction) addStagedModels(job int64, network Network, version uint32) error {
