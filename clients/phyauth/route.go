@@ -18,6 +18,7 @@ import (
 
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 // DeviceHeader names the device of a call, so that all its calls reach the replica with its tracks.
@@ -152,4 +153,29 @@ func ask[Request, Response any](
 func (c *Client) Resolve(ctx context.Context, alias, receiver string) (string, error) {
 	resolved, err := c.auth.Resolve(ctx, &phyauthv1.ResolveRequest{Alias: alias, ReceiverId: receiver})
 	return resolved.GetDeviceId(), err
+}
+
+// watchedDNS is gRPC's DNS resolver, which by itself looks a name up again only after a lost connection,
+// and so would never see a new replica.
+type watchedDNS struct{ resolver.Builder }
+
+func (b watchedDNS) Build(target resolver.Target, conn resolver.ClientConn, options resolver.BuildOptions) (resolver.Resolver, error) {
+	built, err := b.Builder.Build(target, conn, options)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	// gRPC spaces the lookups by 30 s, however often it is asked.
+	go periodic.Run(ctx, time.Second, func() { built.ResolveNow(resolver.ResolveNowOptions{}) })
+	return watchedName{built, stop}, nil
+}
+
+type watchedName struct {
+	resolver.Resolver
+	stop context.CancelFunc
+}
+
+func (w watchedName) Close() {
+	w.stop()
+	w.Resolver.Close()
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"strings"
 	"sync"
 	"time"
 )
@@ -147,4 +149,44 @@ func loadPool(path string) (*x509.CertPool, error) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	return pool, nil
+}
+
+// ExpectName makes a client take a server whose certificate has this name, as its common name or an
+// alternative one, whatever host is dialled. The chain is checked against config.RootCAs as before.
+func ExpectName(config *tls.Config, name string) {
+	// crypto/tls never reads a common name, so its check is replaced as a whole.
+	config.InsecureSkipVerify = true
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		if err := verifyNamed(state.PeerCertificates, config.RootCAs, name); err != nil {
+			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+		}
+		return nil
+	}
+}
+
+func verifyNamed(presented []*x509.Certificate, roots *x509.CertPool, name string) error {
+	leaf, intermediates := presented[0], x509.NewCertPool()
+	for _, certificate := range presented[1:] {
+		intermediates.AddCert(certificate)
+	}
+	if _, err := leaf.Verify(x509.VerifyOptions{Roots: roots, Intermediates: intermediates}); err != nil {
+		return err
+	}
+	if !strings.EqualFold(leaf.Subject.CommonName, name) && leaf.VerifyHostname(name) != nil {
+		return fmt.Errorf("its common name is %q and its alternative names are %q, not %q", leaf.Subject.CommonName, hostsOf(leaf), name)
+	}
+	return nil
+}
+
+// RequireLoopback returns an error unless only this machine can reach the address, which is the
+// condition for serving in plaintext.
+func RequireLoopback(address string) error {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return err
+	}
+	if !resolved.IP.IsLoopback() {
+		return fmt.Errorf("plaintext is served on loopback only, and %s is not loopback: listen on 127.0.0.1, or use TLS", address)
+	}
+	return nil
 }

@@ -12,10 +12,14 @@ import (
 	"net/netip"
 	"os"
 	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
 	"github.com/phyauth/phyauth/clients/capture/record"
+	"github.com/phyauth/phyauth/internal/periodic"
 )
 
 // Source gives frames until it ends, is closed, or the context that it was opened with ends.
@@ -140,4 +144,22 @@ func step(reader *capture.Reader, frame *csi.Frame, options *Options) error {
 		reader.Assumed().Clear(frame)
 	}
 	return err
+}
+
+// waitFor says that something was lost, and opens it again and again until that works or ctx ends.
+func (o Options) waitFor(ctx context.Context, what string, cause error, open func() error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	o.notify("Lost %s (%v); waiting for it.", what, cause)
+	pauses := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for pauses.Reset(); ; {
+		if periodic.Sleep(ctx, pauses.NextBackOff()); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if open() == nil {
+			o.notify("%s is back.", what)
+			return nil
+		}
+	}
 }
