@@ -36,9 +36,6 @@ func (m *Model) Size() int { return m.network.Size() }
 // Score returns the mean squared error of x's reconstruction. It is not finite if x is not.
 func (m *Model) Score(x []float32) float32 { return m.network.Loss(nn.MeanSquaredError{}, x, x) }
 
-// Reconstruct sets dst, which may be x itself, to the network's output for x.
-func (m *Model) Reconstruct(dst, x []float32) { m.network.Run(dst, x) }
-
 // Store puts the model in a bundle.
 func (m *Model) Store(b nn.Bundle) {
 	b.PutInt("inputs", m.Inputs())
