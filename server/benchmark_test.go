@@ -67,9 +67,9 @@ type fleet struct {
 	next   func() (csi.Frame, bool)
 }
 
-func newFleet(b *testing.B, client *phyauth.Client, drawn *scenario.Scenario, count int) *fleet {
+func newFleet(b *testing.B, client *phyauth.Client, frames iter.Seq[csi.Frame], count int) *fleet {
 	ctx, cancel := context.WithCancel(b.Context())
-	next, stop := iter.Pull(drawn.Frames(scenario.Legit, scenario.Past))
+	next, stop := iter.Pull(frames)
 	b.Cleanup(cancel)
 	b.Cleanup(stop)
 	f := &fleet{next: next, stream: must(client.Conn().NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true},
@@ -129,13 +129,14 @@ func (f *fleet) send(b *testing.B, requests []mem.BufferSlice, rate float64) (wa
 	return waits, accepted
 }
 
-// trainFleet enrols and trains "bob" and gives the server copies of him.
-func trainFleet(b *testing.B, client *phyauth.Client, dir, name string) *scenario.Scenario {
-	drawn := must(scenario.New(name, 1, scenario.Settings{"duration": "3600"}))
-	enrolAndTrain(b, client, "bob", slices.Collect(drawn.Frames(scenario.Enrolment, scenario.Past)))
+// trainFleet enrols and trains "bob" and gives the server copies of him. It returns his next frames, which start now:
+// each frame with an old date would be noted in the store.
+func trainFleet(b *testing.B, client *phyauth.Client, dir, name string) iter.Seq[csi.Frame] {
+	now, drawn := scenario.Timeline{Origin: time.Now()}, must(scenario.New(name, 1, scenario.Settings{"duration": "3600"}))
+	enrolAndTrain(b, client, "bob", slices.Collect(drawn.Frames(scenario.Enrolment, now)))
 	storetest.Clone(b, store.Location{Dir: dir}, "bob", fleetSize)
 	must(client.Resolve(b.Context(), storetest.CloneName(0), ""))
-	return drawn
+	return drawn.Frames(scenario.Legit, now)
 }
 
 // BenchmarkStreamedVerdict compares the server's CPU time for a verdict with that of a bare grpc-go
@@ -145,8 +146,8 @@ func BenchmarkStreamedVerdict(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			dir := b.TempDir()
 			full, bare := startApart(b, roleServer, dir), startApart(b, roleBare)
-			drawn := trainFleet(b, full.client, dir, name)
-			toFull, toBare := newFleet(b, full.client, drawn, fleetSize), newFleet(b, bare.client, drawn, fleetSize)
+			frames := trainFleet(b, full.client, dir, name)
+			toFull, toBare := newFleet(b, full.client, frames, fleetSize), newFleet(b, bare.client, frames, fleetSize)
 			toFull.send(b, toFull.prepare(3), 0)
 			fullStart, bareStart := full.cpu(), bare.cpu()
 			var verdicts, accepted int
@@ -166,50 +167,6 @@ func BenchmarkStreamedVerdict(b *testing.B) {
 	}
 }
 
-// BenchmarkLatencyWhileTraining compares the 99th percentile of latency at half of one stream's
-// capacity, with and without a paper-recipe job. It takes the best round of each, since other
-// programs only ever add to a latency.
-func BenchmarkLatencyWhileTraining(b *testing.B) {
-	dir := b.TempDir()
-	full := startApart(b, roleServer, dir)
-	devices := newFleet(b, full.client, trainFleet(b, full.client, dir, "wifi-walking"), fleetSize)
-	must(full.client.Enroll(b.Context(), phyauth.Enrolment{Device: "carol", Frames: draw(b, "wifi-walking", 2, scenario.Settings{"enrolment": "100"}).Enroll}))
-	devices.send(b, devices.prepare(3), 0)
-	var rate float64
-	for range 10 {
-		requests := devices.prepare(5)
-		start := time.Now()
-		devices.send(b, requests, 0)
-		rate = max(rate, float64(len(requests))/time.Since(start).Seconds()/2)
-	}
-	halfSecond := func() []time.Duration {
-		waits, _ := devices.send(b, devices.prepare(int(rate/2/fleetSize)+1), rate)
-		return waits
-	}
-	p99 := func() float64 {
-		waits := slices.Sorted(slices.Values(halfSecond()))
-		return float64(waits[len(waits)*99/100].Microseconds())
-	}
-	var quiet, busy []float64
-	for b.Loop() {
-		quiet = append(quiet, p99())
-		job := startLongJob(b, full.client, "carol")
-		for range 2 { // while it reads its frames
-			halfSecond()
-		}
-		busy = append(busy, p99())
-		if ended := must(full.client.Registry().CancelJob(b.Context(), &phyauthv1.CancelJobRequest{JobId: job})); ended.Job.State != phyauthv1.JobState_JOB_STATE_CANCELLED {
-			b.Fatalf("the job did not last the round: %v", ended)
-		}
-		time.Sleep(time.Second / 2) // for the worker to notice
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(rate, "verdicts/s")
-	b.ReportMetric(slices.Min(quiet), "quiet-p99-µs")
-	b.ReportMetric(slices.Min(busy), "training-p99-µs")
-	b.ReportMetric(slices.Min(busy)/slices.Min(quiet), "x-quiet")
-}
-
 // BenchmarkTwoCores compares two goroutines that judge different devices with one, without gRPC.
 // It takes the best round of each.
 func BenchmarkTwoCores(b *testing.B) {
@@ -217,7 +174,7 @@ func BenchmarkTwoCores(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			dir := b.TempDir()
 			opened, address, _ := servertest.Run(b, server.Config{DataDir: dir, Workers: 1})
-			next, stop := iter.Pull(trainFleet(b, phyauthtest.Dial(b, address), dir, name).Frames(scenario.Legit, scenario.Past))
+			next, stop := iter.Pull(trainFleet(b, phyauthtest.Dial(b, address), dir, name))
 			defer stop()
 			round := func(cores int) time.Duration {
 				frame, _ := next()

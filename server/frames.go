@@ -11,6 +11,7 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/server/internal/access"
+	"github.com/phyauth/phyauth/server/internal/framewire"
 )
 
 const (
@@ -58,7 +59,7 @@ func malformed(cause error) error {
 
 // frameReader decodes frames one at a time, in memory that it uses again.
 type frameReader struct {
-	message phyauthv1.Frame
+	decoder framewire.Decoder
 	// radio is the device's, or zero before its first frame.
 	radio    csi.Radio
 	receiver string
@@ -69,15 +70,15 @@ func (r *frameReader) read(frame *csi.Frame, wire []byte, field string, index in
 	if len(wire) > maxEncodedFrame {
 		return apierror.New(apierror.LimitExceeded, "%s[%d]: it has %d bytes, and a frame holds at most %d values", field, index, len(wire), csi.MaxValues)
 	}
-	r.message = phyauthv1.Frame{Iq: r.message.Iq[:0], Amplitude: r.message.Amplitude[:0]}
-	if err := (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(wire, &r.message); err != nil {
+	message, err := r.decoder.Decode(wire)
+	if err != nil {
 		return malformed(err)
 	}
-	if own := r.message.GetRadio(); own != 0 && r.radio != 0 && csi.Radio(own) != r.radio {
+	if own := message.GetRadio(); own != 0 && r.radio != 0 && csi.Radio(own) != r.radio {
 		return apierror.New(apierror.InvalidFrame, "%s[%d]: radio is %s, but the device is enrolled with %s; correct the radio or the device",
 			field, index, own, phyauthv1.Radio(r.radio))
 	}
-	switch err := frame.SetProto(&r.message, cmp.Or(r.radio, csi.WiFi)); {
+	switch err := frame.SetProto(message, cmp.Or(r.radio, csi.WiFi)); {
 	case errors.Is(err, csi.ErrTooLarge):
 		return apierror.New(apierror.LimitExceeded, "%s[%d]: %v", field, index, err)
 	case err != nil:

@@ -24,7 +24,7 @@ func BenchmarkWatchedDevice(b *testing.B) {
 			full, drawn := startApart(b, roleServer, dir), must(scenario.New(c.scenario, 1, scenario.Settings{"duration": "36000"}))
 			enrolAndTrain(b, full.client, "bob", slices.Collect(drawn.Frames(scenario.Enrolment, scenario.Past)))
 			storetest.Clone(b, store.Location{Dir: dir}, "bob", 1)
-			device := newFleet(b, full.client, drawn, 1)
+			device := newFleet(b, full.client, drawn.Frames(scenario.Legit, scenario.Past), 1)
 			turn := func() time.Duration {
 				requests, start := device.prepare(c.frames), full.cpu()
 				device.send(b, requests, c.rate)
@@ -57,11 +57,9 @@ func BenchmarkWatchedDevice(b *testing.B) {
 				}
 				plain, ratios = append(plain, 1e6*unwatched.Seconds()/float64(c.frames)), append(ratios, watched.Seconds()/unwatched.Seconds())
 			}
-			slices.Sort(plain)
-			slices.Sort(ratios)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(plain[len(plain)/2], "unwatched-µs/verdict")
-			b.ReportMetric(ratios[len(ratios)/2], "x-watched")
+			b.ReportMetric(median(plain), "unwatched-µs/verdict")
+			b.ReportMetric(median(ratios), "x-watched")
 		})
 	}
 }

@@ -1,9 +1,11 @@
 package csi
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"unsafe"
 )
 
 // MaxValues is the most complex values or amplitudes that a frame may hold.
@@ -64,8 +66,8 @@ func (f *Frame) Check() error {
 	if n := len(f.IQ) + len(f.Amplitude); n != f.Values() {
 		return invalid("%d values, but tx x rx x subcarriers is %s = %d; correct the shape or the values", n, f.Shape(), f.Values())
 	}
-	for i, v := range f.IQ {
-		if !finite(real(v)) || !finite(imag(v)) {
+	for i := finitePrefix(f.IQ); i < len(f.IQ); i++ {
+		if v := f.IQ[i]; !finite(real(v)) || !finite(imag(v)) {
 			return invalid("iq pair %d is %v; values must be finite, so drop this frame", i, v)
 		}
 	}
@@ -79,7 +81,19 @@ func (f *Frame) Check() error {
 
 var errOneKind = invalid("set exactly one of iq, iqInt16 and amplitude")
 
-func finite(v float32) bool {
-	const exponent = 0x7f800000
-	return math.Float32bits(v)&exponent != exponent
+const exponent = 0x7f800000
+
+func finite(v float32) bool { return math.Float32bits(v)&exponent != exponent }
+
+// finitePrefix skips finite values four at a time: one more than the highest exponent carries into the sign.
+func finitePrefix(values []complex64) (length int) {
+	const both, one, sign = 1<<32 | 1, 1 << 23, 1 << 31
+	carry := func(pair *[8]byte) uint64 { return binary.NativeEndian.Uint64(pair[:])&(both*exponent) + both*one }
+	for ; length+4 <= len(values); length += 4 {
+		pairs := (*[4][8]byte)(unsafe.Pointer(&values[length]))
+		if (carry(&pairs[0])|carry(&pairs[1])|carry(&pairs[2])|carry(&pairs[3]))&(both*sign) != 0 {
+			break
+		}
+	}
+	return length
 }

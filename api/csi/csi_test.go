@@ -2,6 +2,7 @@ package csi_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -67,6 +68,21 @@ func TestInt16PairsAreLittleEndianAndSigned(t *testing.T) {
 	if want := []complex64{257 - 2i, -32768}; !cmp.Equal(frame.IQ, want) {
 		t.Errorf("got %v, want %v", frame.IQ, want)
 	}
+}
+
+func TestAValueThatIsNotFiniteIsFoundAnywhere(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pairs := rapid.IntRange(1, 20).Draw(t, "pairs")
+		message := &phyauthv1.Frame{Iq: rapid.SliceOfN(rapid.Float32Range(-math.MaxFloat32, math.MaxFloat32), 2*pairs, 2*pairs).Draw(t, "values")}
+		if err := new(csi.Frame).SetProto(message, csi.WiFi); err != nil {
+			t.Fatal(err)
+		}
+		bad := rapid.IntRange(0, 2*pairs-1).Draw(t, "bad")
+		message.Iq[bad] = float32(rapid.SampledFrom([]float64{math.NaN(), math.Inf(1), math.Inf(-1)}).Draw(t, "value"))
+		if err := new(csi.Frame).SetProto(message, csi.WiFi); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("iq pair %d is", bad/2)) {
+			t.Fatal(err)
+		}
+	})
 }
 
 func TestABadFrameIsRefusedWithItsCause(t *testing.T) {

@@ -5,11 +5,17 @@ import (
 	"encoding/binary"
 	"slices"
 	"time"
+	"unsafe"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 )
+
+// parts views complex values as (real, imaginary) pairs.
+func parts(values []complex64) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(values))), 2*len(values))
+}
 
 // Proto returns the frame as a message that shares no values with it. Receiver is left out,
 // since it travels in the request.
@@ -21,11 +27,8 @@ func (f *Frame) Proto() *phyauthv1.Frame {
 		Subcarriers: f.Subcarriers,
 		SpacingHz:   f.SpacingHz,
 		Source:      f.Source,
-		Iq:          make([]float32, 2*len(f.IQ)),
+		Iq:          slices.Clone(parts(f.IQ)),
 		Amplitude:   slices.Clone(f.Amplitude),
-	}
-	for i, v := range f.IQ {
-		message.Iq[2*i], message.Iq[2*i+1] = real(v), imag(v)
 	}
 	if !f.Time.IsZero() {
 		message.Time = timestamppb.New(f.Time)
@@ -97,9 +100,7 @@ func (f *Frame) setValues(message *phyauthv1.Frame) error {
 		return err
 	}
 	iq := slices.Grow(f.IQ[:0], pairs)[:pairs]
-	for i := range len(floats) / 2 {
-		iq[i] = complex(floats[2*i], floats[2*i+1])
-	}
+	copy(parts(iq), floats)
 	for i := range len(packed) / 4 {
 		pair := binary.LittleEndian.Uint32(packed[4*i:])
 		iq[i] = complex(float32(int16(pair)), float32(int16(pair>>16)))

@@ -68,13 +68,21 @@ func fingerprintsOf(parts ...[]csi.Frame) fingerprints {
 	return slices.Compact(all)
 }
 
-// contains first tries the stretch where a hash of that size belongs: each step of a search waits on memory.
+// contains first guesses the place twice from the size of the hash, since each step of a search waits on memory.
 func (f fingerprints) contains(mark fingerprint) bool {
-	expected, _ := bits.Mul64(uint64(mark), uint64(len(f)))
-	reach := int(math.Sqrt(float64(len(f))))
-	if near := f[max(int(expected)-reach, 0):min(int(expected)+reach, len(f))]; len(near) > 0 && near[0] <= mark && mark <= near[len(near)-1] {
-		f = near
+	const reach = 8
+	if len(f) > 0 {
+		place := f.expectedPlace(mark)
+		place = min(max(2*place-f.expectedPlace(f[place]), 0), len(f)-1)
+		if near := f[max(place-reach, 0):min(place+reach, len(f))]; near[0] <= mark && mark <= near[len(near)-1] {
+			f = near
+		}
 	}
 	_, found := slices.BinarySearch(f, mark)
 	return found
+}
+
+func (f fingerprints) expectedPlace(mark fingerprint) int {
+	place, _ := bits.Mul64(uint64(mark), uint64(len(f)))
+	return int(place)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"io"
 	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/mem"
 
 	"github.com/phyauth/phyauth/api/apierror"
+	"github.com/phyauth/phyauth/internal/buffers"
 )
 
 // MaxFrames is the most that a message may hold, and that a caller's messages may have judged at once.
@@ -47,7 +49,13 @@ type Inbox struct {
 	header [5]byte
 	// bytes and frames are what the latest message holds of the budgets.
 	bytes, frames charges
+	// buffer holds the latest message, if that is small.
+	buffer *[]byte
 }
+
+const maxPooledBytes = 256 << 10
+
+var messageBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 type charge struct {
 	budget *semaphore.Weighted
@@ -70,11 +78,17 @@ func OpenInbox(ctx context.Context) *Inbox {
 }
 
 // ReleaseMessage says that the latest message is no longer used, though its answer may be.
-func (in *Inbox) ReleaseMessage() { in.bytes.release() }
+func (in *Inbox) ReleaseMessage() {
+	in.bytes.release()
+	if in.buffer != nil {
+		messageBuffers.Put(in.buffer)
+		in.buffer = nil
+	}
+}
 
 // Close releases all that the latest message holds.
 func (in *Inbox) Close() {
-	in.bytes.release()
+	in.ReleaseMessage()
 	in.frames.release()
 }
 
@@ -155,12 +169,24 @@ func (in *Inbox) refuse(why *denial) error {
 	return why.status()
 }
 
-// read takes a message in pieces, so that gRPC never holds a second copy of it.
-func (in *Inbox) read(size, most int64, compressed bool) ([]byte, error) {
+func (in *Inbox) allocate(size int64) []byte {
+	if size <= maxPooledBytes {
+		in.buffer = messageBuffers.Get().(*[]byte)
+		// A larger one would hold more than the budgets count, for as long as the caller takes to send.
+		if int64(cap(*in.buffer)) > max(2*size, freeBytes) {
+			*in.buffer = nil
+		}
+		return buffers.Resize(in.buffer, int(size))
+	}
 	if size > serverBytes {
 		runtime.GC() // the collector would notice the last such message only once this one lay beside it
 	}
-	message := make([]byte, size)
+	return make([]byte, size)
+}
+
+// read takes a message in pieces, so that gRPC never holds a second copy of it.
+func (in *Inbox) read(size, most int64, compressed bool) ([]byte, error) {
+	message := in.allocate(size)
 	for rest := message; len(rest) > 0; {
 		piece, err := in.stream.Read(min(len(rest), 1<<20))
 		if err == io.EOF { //nolint:errorlint // gRPC returns it bare

@@ -137,8 +137,13 @@ type Activity struct {
 // NoteActivity stores all of it or none. A device's JudgedUntil never falls, and a deleted device is skipped.
 func (s *Store) NoteActivity(ctx context.Context, activities []Activity) error {
 	return s.write(ctx, func(tx *transaction) error {
+		raise, err := tx.sql.PrepareContext(tx.ctx, `UPDATE devices SET judged_until = $1 WHERE id = $2 AND judged_until < $1`)
+		if err != nil {
+			return err
+		}
+		defer raise.Close()
 		for _, a := range activities {
-			err := tx.exec(`UPDATE devices SET judged_until = $1 WHERE id = $2 AND judged_until < $1`, a.JudgedUntil, a.Device)
+			_, err := raise.ExecContext(tx.ctx, a.JudgedUntil, a.Device)
 			if err == nil && a.FirstHolder != 0 {
 				err = tx.exec(`UPDATE devices SET holder = $1, revision = $2 WHERE id = $3 AND holder = 0`, a.FirstHolder, tx.revision, a.Device)
 			}

@@ -25,8 +25,8 @@ import (
 const (
 	// reportInterval is how often a worker stores its progress, which renews its lease and tells it of a cancellation.
 	reportInterval = 250 * time.Millisecond
-	// claimInterval is how often an idle worker looks for a job.
-	claimInterval = 50 * time.Millisecond
+	// claimInterval is how often an idle worker looks for a job that no one here is watching.
+	claimInterval = 250 * time.Millisecond
 	// maxAttempts ends a job that keeps dying with its process, as it may be the cause.
 	maxAttempts = 64
 	// stallTime is how long a job may stand still before its watchers suspect the disk.
@@ -52,6 +52,7 @@ type Config struct {
 // Trainer is safe for concurrent use.
 type Trainer struct {
 	config Config
+	wake   chan struct{}
 
 	checks   rate.Sometimes
 	writeErr atomic.Pointer[error]
@@ -62,7 +63,7 @@ type Trainer struct {
 
 // New returns a trainer, which takes no jobs until Run is called.
 func New(config Config) *Trainer {
-	return &Trainer{config: config, checks: rate.Sometimes{Interval: stallTime}}
+	return &Trainer{config: config, wake: make(chan struct{}, 1), checks: rate.Sometimes{Interval: stallTime}}
 }
 
 // Run works on up to so many jobs at a time until ctx ends. Those it leaves are queued again.
@@ -76,7 +77,16 @@ func (t *Trainer) Run(ctx context.Context, workers int) {
 	warn(t.config.Store.EndLeases(ctx))
 	var running sync.WaitGroup
 	for range workers {
-		running.Go(func() { periodic.Run(ctx, claimInterval, func() { warn(t.workOffQueue(ctx)) }) })
+		running.Go(func() {
+			for ticks := time.Tick(claimInterval); ctx.Err() == nil; {
+				warn(t.workOffQueue(ctx))
+				select {
+				case <-ticks:
+				case <-t.wake:
+				case <-ctx.Done():
+				}
+			}
+		})
 	}
 	running.Wait()
 }
@@ -103,6 +113,10 @@ func (t *Trainer) Watch(ctx context.Context, job store.Job, report func(*phyauth
 		reported *phyauthv1.Job
 		changed  time.Time
 	)
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
 	for interval := firstWatchInterval; !job.Ended(); interval = min(interval+interval/8, lastWatchInterval) {
 		if !proto.Equal(job.Job, reported) {
 			if err := report(job.Job); err != nil {
