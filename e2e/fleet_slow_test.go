@@ -4,19 +4,25 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"iter"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/phyauth/phyauth/api/csi"
+	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
 	"github.com/phyauth/phyauth/clients/phyauth"
 	"github.com/phyauth/phyauth/internal/phyauthtest"
 	"github.com/phyauth/phyauth/internal/storetest"
@@ -28,100 +34,155 @@ var (
 	fleetSoak = flag.Duration("soak", 4*time.Second, "how long TestFleet serves them")
 )
 
-// TestFleet serves a tenth of the devices, and then all of them for the length of the soak. It logs
-// the times, and holds the server to its memory.
+const (
+	// These are a second, for the whole fleet.
+	fleetFrames, fleetQueries = 10_000, 200
+	// From a minute on, each device falls silent once in each cycle, for long enough to need a proof.
+	firstSilence, silenceCycle, silenceLength = time.Minute, 5 * time.Minute, 25 * time.Second
+)
+
+// TestFleet serves still devices at a fixed rate, after a restart. It answers their challenges and asks for their standing
+// meanwhile. It logs the server's CPU time and memory for each tenth of the soak, and holds it to its memory.
 func TestFleet(t *testing.T) {
-	const mostMemory = 2e9
-	small, large := serveFleet(t, *fleetSize/10, *fleetSoak/10), serveFleet(t, *fleetSize, *fleetSoak)
-	if large.peakMemory > mostMemory || large.peakMemory > 10*small.peakMemory {
-		t.Errorf("%d devices take %.0f MB, and a tenth of them %.0f MB", *fleetSize, large.peakMemory/1e6, small.peakMemory/1e6)
-	}
-	// A session's own bounded memory fills as it ages, which the cache counts. Nothing else may grow.
-	const slack = 64e6
-	if growth := large.lateExcess - large.earlyExcess; growth > slack+0.1*large.peakMemory {
-		t.Errorf("memory beyond the cache grew by %.0f MB in the second half of the soak", growth/1e6)
-	}
-}
-
-type fleetFigures struct {
-	peakMemory float64
-	// The excess is the live heap that the cache does not account for, at the middle and the end of the soak.
-	earlyExcess, lateExcess float64
-}
-
-func serveFleet(t *testing.T, size int, soak time.Duration) (figures fleetFigures) {
 	u, location := newUser(t), storetest.Location{Dir: t.TempDir()}
-	drawn, err := scenario.New("wifi-walking", 1, scenario.Settings{"duration": "86400"})
+	rate := float64(fleetFrames) / float64(*fleetSize)
+	drawn, err := scenario.New("wifi-still", 1, scenario.Settings{"rate": fmt.Sprint(rate), "enrolment": fmt.Sprint(1000 / rate), "duration": "86400"})
 	wantNoError(t, err)
-	trainer := u.serve(storageFlags(location)...)
-	enrolSender(t, phyauthtest.Dial(t, trainer.address), "bob", scenario.Case{Enroll: slices.Collect(drawn.Frames(scenario.Enrolment, scenario.Past))})
+	trainer, enrolled := u.serve(storageFlags(location)...), slices.Collect(drawn.Frames(scenario.Enrolment, scenario.Past))
+	enrolSender(t, phyauthtest.Dial(t, trainer.address), "bob", scenario.Case{Enroll: enrolled})
 	trainer.stop()
-	storetest.Clone(t, location, "bob", size)
+	storetest.Clone(t, location, "bob", *fleetSize)
 
 	began := time.Now()
 	running := u.serve(append(storageFlags(location), "--metrics", "127.0.0.1:0")...)
 	startUp := time.Since(began)
 	metrics := running.await(`metrics at (\S+)\s`)[1]
 	read := func(name string) float64 { return readMetric(t, metrics, name) }
-	excess := func() float64 { return read("go_gc_heap_live_bytes") - read("phyauth_cache_bytes") }
-	next, stop := iter.Pull(drawn.Frames(scenario.Legit, scenario.Past))
-	defer stop()
-	var sent, admitted int
-	turn := func() {
-		frame, _ := next()
-		sent, admitted = sent+size, admitted+sendToFleet(t, running.address, size, frame)
-	}
 
-	began = time.Now()
-	turn()
-	firstTurn, goroutines, cpu := time.Since(began), read("go_goroutines"), read("process_cpu_seconds_total")
-	for _, measure := range []*float64{&figures.earlyExcess, &figures.lateExcess} {
-		for end := time.Now().Add(soak / 2); time.Now().Before(end); {
-			turn()
-		}
-		*measure = excess()
-		t.Logf("%d devices, after %d verdicts: resident %.0f MB, cache %.0f MB, live heap beyond it %.0f MB, %.0f goroutines",
-			size, sent, read("process_resident_memory_bytes")/1e6, read("phyauth_cache_bytes")/1e6, *measure/1e6, read("go_goroutines"))
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	load, goroutines := &fleetLoad{client: phyauthtest.Dial(t, running.address)}, read("go_goroutines")
+	for i := range *fleetSize {
+		_, err := load.client.Authenticate(ctx, storetest.CloneName(i), enrolled[:1], phyauth.Options{}) // a replay, which only loads the model
+		wantNoError(t, err)
 	}
+	t.Logf("%d devices: start in %v, and all models loaded in %.1f s of CPU", *fleetSize, startUp.Round(time.Millisecond), read("process_cpu_seconds_total"))
+	callers, ctx := errgroup.WithContext(ctx)
+	stream := load.client.Stream(ctx, phyauth.Options{})
+	callers.Go(func() error { return sendFleetFrames(stream, drawn.Frames(scenario.Legit, scenario.Past)) })
+	callers.Go(func() error { return load.countVerdicts(stream) })
+	callers.Go(func() error { return load.answerChallenges(ctx) })
+	callers.Go(func() error { return load.askForStanding(ctx) })
+	var excess [10]float64 // the live heap that the cache does not account for
+	var accepted, good int64
+	ticks, cpu := time.Tick(*fleetSoak/time.Duration(len(excess))), read("process_cpu_seconds_total")
+	for i := 0; i < len(excess) && ctx.Err() == nil; i++ {
+		<-ticks
+		before, cache := cpu, read("phyauth_cache_bytes")
+		cpu, excess[i], accepted, good = read("process_cpu_seconds_total"), read("go_gc_heap_live_bytes")-cache, load.verdicts.good.Load(), load.standings.good.Load()
+		t.Logf("tenth %d: %.1f s of CPU, resident %.0f MB, cache %.0f MB, live heap beyond it %.0f MB; %s frames accepted, %s challenges anchored, %s standings good",
+			i+1, cpu-before, read("process_resident_memory_bytes")/1e6, cache/1e6, excess[i]/1e6, load.verdicts.take(), load.anchors.take(), load.standings.take())
+	}
+	if ctx.Err() != nil {
+		t.Fatal(callers.Wait())
+	}
+	stop()
+	_ = callers.Wait() // each ends with the cancellation
+
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", running.command.Process.Pid))
 	wantNoError(t, err)
-	figures.peakMemory = 1024 * findNumber(t, status, `VmHWM:\s+(\d+) kB`)
-	t.Logf("%d devices: start %v, first turn of all %v, then %.1f µs of CPU a verdict, %.1f%% accepted, at most %.0f MB resident",
-		size, startUp.Round(time.Millisecond), firstTurn.Round(time.Millisecond), 1e6*(read("process_cpu_seconds_total")-cpu)/float64(sent-size),
-		100*float64(admitted)/float64(sent), figures.peakMemory/1e6)
-	if tracked := read("phyauth_cached_devices"); int(tracked) != size || admitted < size {
-		t.Errorf("of %d devices, %.0f have kept their tracks, and %d frames were accepted", size, tracked, admitted)
+	const mostMemory, slack = 2e9, 64e6
+	peak := 1024 * findNumber(t, status, `VmHWM:\s+(\d+) kB`)
+	t.Logf("at most %.0f MB resident", peak/1e6)
+	// A session's own bounded memory fills as it ages, which the cache counts. Nothing else may grow.
+	if growth := excess[9] - excess[4]; peak > mostMemory || growth > slack+0.1*peak {
+		t.Errorf("that is too much, or memory beyond the cache grew in the second half: by %.0f MB", growth/1e6)
 	}
-	// A few start late, such as those of database connections. A leak would leave one for each turn.
-	const lateStarters = 20
-	eventually(t, "the streams' goroutines to end", func() bool { return read("go_goroutines") <= goroutines+lateStarters })
-	return figures
+	if tracked := read("phyauth_cached_devices"); int(tracked) != *fleetSize || accepted == 0 || good == 0 {
+		t.Errorf("%.0f devices have kept their tracks; in the last tenth %d frames were accepted and %d standings good", tracked, accepted, good)
+	}
+	const lateStarters = 20 // such as those of database connections
+	eventually(t, "the calls' goroutines to end", func() bool { return read("go_goroutines") <= goroutines+lateStarters })
 }
 
-// sendToFleet sends a frame for each device, on a connection of its own, and counts those accepted.
-func sendToFleet(t *testing.T, address string, size int, frame csi.Frame) (admitted int) {
-	client, err := phyauth.New(phyauth.Config{Servers: []string{address}, Plaintext: true})
-	wantNoError(t, err)
-	defer client.Close()
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	stream := client.Stream(ctx, phyauth.Options{})
-	go func() {
-		defer stream.CloseSend()
-		for i := range size {
-			if stream.Send(storetest.CloneName(i), frame) != nil {
-				return // Recv then fails
+// sendFleetFrames has the devices take turns with each frame. One that is overdue goes at once.
+func sendFleetFrames(stream *phyauth.Stream, frames iter.Seq[csi.Frame]) error {
+	defer stream.CloseSend()
+	start, due := time.Now(), time.Duration(0)
+	for frame := range frames {
+		for i := range *fleetSize {
+			due += time.Second / fleetFrames
+			silentFor := due - firstSilence - silenceCycle*time.Duration(i)/time.Duration(*fleetSize)
+			if silentFor >= 0 && silentFor%silenceCycle < silenceLength {
+				continue
+			}
+			frame.Time = start.Add(due)
+			time.Sleep(time.Until(frame.Time))
+			if err := stream.Send(storetest.CloneName(i), frame); err != nil {
+				return err
 			}
 		}
-	}()
-	for range size {
-		response, err := stream.Recv()
-		wantNoError(t, err)
-		if accepted(response.Verdicts[0]) {
-			admitted++
-		}
 	}
-	return admitted
+	return nil
+}
+
+// fleetLoad counts the answers to a fleet's calls. Its methods return only with an error.
+type fleetLoad struct {
+	client                       *phyauth.Client
+	verdicts, anchors, standings tally
+}
+
+type tally struct{ good, bad atomic.Int64 }
+
+func (t *tally) count(good bool) {
+	if good {
+		t.good.Add(1)
+	} else {
+		t.bad.Add(1)
+	}
+}
+
+// take says how many were good, and starts again.
+func (t *tally) take() string {
+	good := t.good.Swap(0)
+	return fmt.Sprint(good, " of ", good+t.bad.Swap(0))
+}
+
+func (l *fleetLoad) countVerdicts(stream *phyauth.Stream) error {
+	for {
+		response, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		l.verdicts.count(accepted(response.Verdicts[0]))
+	}
+}
+
+func (l *fleetLoad) answerChallenges(ctx context.Context) error {
+	const atOnce = 16
+	var answers errgroup.Group
+	answers.SetLimit(atOnce)
+	for challenge, err := range l.client.WatchChallenges(ctx) {
+		if err != nil {
+			return errors.Join(err, answers.Wait())
+		}
+		answers.Go(func() error {
+			l.anchors.count(l.client.Anchor(ctx, challenge.DeviceId, "") == nil)
+			return nil
+		})
+	}
+	return answers.Wait()
+}
+
+func (l *fleetLoad) askForStanding(ctx context.Context) error {
+	random := rand.New(rand.NewPCG(1, 1))
+	for ticks := time.Tick(time.Second / fleetQueries); ; <-ticks {
+		response, err := l.client.Standing(ctx, storetest.CloneName(random.IntN(*fleetSize)), "")
+		if err != nil {
+			return err
+		}
+		l.standings.count(response.Standing == phyauthv1.Standing_STANDING_GOOD)
+	}
 }
 
 func readMetric(t *testing.T, url, name string) float64 {
