@@ -48,11 +48,11 @@ func BenchmarkMemory(b *testing.B) {
 }
 
 func loadLight(tb testing.TB, stored []byte) *verify.Model {
-	whole, err := verify.UnmarshalModel(stored, nil)
+	model, err := verify.UnmarshalLight(stored, nil)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return whole.Light()
+	return model
 }
 
 func liveHeap() int {

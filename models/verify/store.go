@@ -72,6 +72,15 @@ func profileName(index int) string { return "profile" + strconv.Itoa(index) }
 // UnmarshalModel reads what MarshalBinary wrote. A model that uses the shared network needs the
 // version that it was trained with; nil stands for the shipped one.
 func UnmarshalModel(blob []byte, network *Network) (*Model, error) {
+	return unmarshalModel(blob, network, true)
+}
+
+// UnmarshalLight is [UnmarshalModel] and then [Model.Light], in less time.
+func UnmarshalLight(blob []byte, network *Network) (*Model, error) {
+	return unmarshalModel(blob, network, false)
+}
+
+func unmarshalModel(blob []byte, network *Network, withPlaces bool) (*Model, error) {
 	b, err := nn.UnmarshalBundle(blob)
 	if err != nil {
 		return nil, err
@@ -97,7 +106,7 @@ func UnmarshalModel(blob []byte, network *Network) (*Model, error) {
 		m.network = network.orShipped()
 	}
 	for i, described := range header.Profiles {
-		p, err := m.loadProfile(b.Sub(profileName(i)), described)
+		p, err := m.loadProfile(b.Sub(profileName(i)), described, withPlaces)
 		if err != nil {
 			return nil, err
 		}
@@ -106,15 +115,18 @@ func UnmarshalModel(blob []byte, network *Network) (*Model, error) {
 	return m, nil
 }
 
-func (m *Model) loadProfile(b nn.Bundle, header profileHeader) (*profile, error) {
+func (m *Model) loadProfile(b nn.Bundle, header profileHeader, withPlace bool) (*profile, error) {
 	if err := header.Grid.Check(); err != nil {
 		return nil, damaged(err.Error())
 	}
 	p := &profile{report: header.Report, space: header.Grid.Space(), place: &place{placeBars: header.Bars}}
 	var err error
-	if header.Grid.IsArray() {
+	switch {
+	case !withPlace && m.recipe == DefaultRecipe:
+		p.place = nil
+	case header.Grid.IsArray():
 		p.place.scorer, err = m.loadSoundingNetwork(b.Sub("place"))
-	} else {
+	default:
 		p.place.scorer, err = loadAmplitudeNetwork(b.Sub("place"), header.Grid)
 	}
 	if err != nil || m.recipe == PaperRecipe {

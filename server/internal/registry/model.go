@@ -39,20 +39,20 @@ func (d *Device) loadModel(ctx context.Context, current *state, withPlaces bool)
 	case current.version == d.model.version && (!withPlaces || d.model.whole != nil):
 		return nil
 	}
-	whole, err := d.readUnlessCorrupt(ctx, current.version)
+	read, err := d.readUnlessCorrupt(ctx, current.version, withPlaces)
 	if err != nil {
 		return err
 	}
 	if current.version != d.model.version {
-		d.model = loadedModel{version: current.version, light: whole.Light()}
+		d.model = loadedModel{version: current.version, light: read.Light()}
 		if d.session != nil {
 			d.session.SetModel(d.model.light)
 		}
 	}
-	if d.model.light == whole {
-		d.model.whole = whole
+	if d.model.light == read {
+		d.model.whole = read
 	} else if withPlaces {
-		d.model.light.SetPlaces(whole)
+		d.model.light.SetPlaces(read)
 		d.model.whole = d.model.light.Copy()
 	}
 	d.model.bytes = int64(d.model.light.Size())
@@ -60,11 +60,11 @@ func (d *Device) loadModel(ctx context.Context, current *state, withPlaces bool)
 	return nil
 }
 
-func (d *Device) readUnlessCorrupt(ctx context.Context, version uint32) (*verify.Model, error) {
+func (d *Device) readUnlessCorrupt(ctx context.Context, version uint32, withPlaces bool) (*verify.Model, error) {
 	if version == d.corruption.version && d.registry.config.Now().Before(d.corruption.until) {
 		return nil, d.corruption.err
 	}
-	model, err := d.readModel(ctx, version)
+	model, err := d.readModel(ctx, version, withPlaces)
 	if store.KindOf(err) == store.Damaged {
 		d.corruption = corruption{err: err, version: version, until: d.registry.config.Now().Add(corruptionPause)}
 	}
@@ -73,13 +73,13 @@ func (d *Device) readUnlessCorrupt(ctx context.Context, version uint32) (*verify
 
 // CheckModel returns CORRUPT_MODEL if a version can neither serve nor be rebuilt.
 func (d *Device) CheckModel(ctx context.Context, version uint32) error {
-	if _, err := d.readModel(ctx, version); !errors.Is(err, verify.ErrOutdated) {
+	if _, err := d.readModel(ctx, version, true); !errors.Is(err, verify.ErrOutdated) {
 		return err
 	}
 	return nil
 }
 
-func (d *Device) readModel(ctx context.Context, version uint32) (*verify.Model, error) {
+func (d *Device) readModel(ctx context.Context, version uint32, withPlaces bool) (*verify.Model, error) {
 	data, networkVersion, err := d.registry.config.Store.ModelData(ctx, d.Key, version)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,11 @@ func (d *Device) readModel(ctx context.Context, version uint32) (*verify.Model, 
 			return nil, err
 		}
 	}
-	model, err := verify.UnmarshalModel(data, network)
+	unmarshal := verify.UnmarshalLight
+	if withPlaces {
+		unmarshal = verify.UnmarshalModel
+	}
+	model, err := unmarshal(data, network)
 	if err != nil && !errors.Is(err, verify.ErrOutdated) {
 		return nil, store.Corrupt("the device's model", version, err.Error())
 	}
