@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/internal/buffers"
+	"github.com/phyauth/phyauth/internal/parallel"
 	"github.com/phyauth/phyauth/models/internal/resnet"
 	"github.com/phyauth/phyauth/models/nn"
 )
@@ -110,18 +112,21 @@ func (m *Matcher) Tune(ctx context.Context, ues [][]csi.Frame, t Training) (Tune
 
 func tuningSets(ctx context.Context, rng *rand.Rand, ues [][]csi.Frame) (training, heldOut []*Pair, err error) {
 	claims := make([]*Claim, len(ues))
+	errs := parallel.Map(len(ues), func(i int) (err error) {
+		if err = cmp.Or(ctx.Err(), checkEnrolment(ues[i])); err == nil {
+			claims[i], err = NewClaim(ues[i][:len(ues[i])/2])
+		}
+		return err
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, nil, err
+	}
 	var thirdQuarters, lastQuarters [][]csi.Frame
-	for i, frames := range ues {
-		if err := cmp.Or(ctx.Err(), checkEnrolment(frames)); err != nil {
-			return nil, nil, err
-		}
+	for _, frames := range ues {
 		half, threeQuarters := len(frames)/2, len(frames)*3/4
-		if claims[i], err = NewClaim(frames[:half]); err != nil {
-			return nil, nil, err
-		}
 		thirdQuarters, lastQuarters = append(thirdQuarters, frames[half:threeQuarters]), append(lastQuarters, frames[threeQuarters:])
 	}
-	training, heldOut = drawPairs(rng, claims, thirdQuarters), drawPairs(rng, claims, lastQuarters)
+	training, heldOut = drawPairs(rng.Uint64(), claims, thirdQuarters), drawPairs(rng.Uint64(), claims, lastQuarters)
 	if len(training) == 0 || len(heldOut) == 0 {
 		return nil, nil, fmt.Errorf("%w: tuning needs a UE whose frames are not zero", ErrTooFewFrames)
 	}
@@ -129,8 +134,9 @@ func tuningSets(ctx context.Context, rng *rand.Rand, ues [][]csi.Frame) (trainin
 }
 
 // drawPairs sets each claim against its own frames, and against as many from elsewhere.
-func drawPairs(rng *rand.Rand, claims []*Claim, frames [][]csi.Frame) (pairs []*Pair) {
-	for i, claim := range claims {
+func drawPairs(seed uint64, claims []*Claim, frames [][]csi.Frame) []*Pair {
+	return slices.Concat(parallel.Map(len(claims), func(i int) (pairs []*Pair) {
+		claim, rng := claims[i], rand.New(rand.NewPCG(seed, uint64(i)))
 		for _, own := range buffers.Thin(frames[i], min(256, tuningPairs/len(claims))) {
 			j := rng.IntN(len(claims))
 			other := frames[j][rng.IntN(len(frames[j]))]
@@ -142,8 +148,8 @@ func drawPairs(rng *rand.Rand, claims []*Claim, frames [][]csi.Frame) (pairs []*
 				pairs = append(pairs, here, away)
 			}
 		}
-	}
-	return pairs
+		return pairs
+	})...)
 }
 
 // somePorts keeps all of a frame's ports or fewer, so that tuning forgets no port count.
@@ -154,10 +160,14 @@ func somePorts(rng *rand.Rand, f csi.Frame) *csi.Frame {
 }
 
 func figuresOn(network *resnet.Model, pairs []*Pair) Figures {
-	var w matchWork
+	scores := parallel.Map(len(pairs), func(i int) float64 {
+		w := matchWorks.Get().(*matchWork)
+		defer matchWorks.Put(w)
+		return scorePair(network, w, pairs[i])
+	})
 	var own, others []float64
-	for _, pair := range pairs {
-		if score := scorePair(network, &w, pair); pair.Elsewhere {
+	for i, score := range scores {
+		if pairs[i].Elsewhere {
 			others = append(others, score)
 		} else {
 			own = append(own, score)

@@ -110,11 +110,11 @@ func (c *conv) train(g *graph, inputs []*gorgonia.Node) *gorgonia.Node {
 		b.multiply(y, in[0], in[1], c.layout, plan)
 	})
 	y.differentiate([]bool{c.inner, true}, func(_, dy *gorgonia.Node) gorgonia.Nodes {
-		gradients := gorgonia.Nodes{nil, b.filterGradient(x, dy)}
-		if c.inner {
-			gradients[0] = b.inputGradient(filter, dy)
+		if !c.inner {
+			return gorgonia.Nodes{nil, b.filterGradient(x, dy)}
 		}
-		return gradients
+		dx := b.inputGradient(filter, dy)
+		return gorgonia.Nodes{dx, b.filterGradient(x, dy, dx)}
 	})
 	return y.apply(x, filter)
 }
@@ -142,18 +142,23 @@ func (b convBatch) inputGradient(filter, dy *gorgonia.Node) *gorgonia.Node {
 	}).apply(filter, dy)
 }
 
-func (b convBatch) filterGradient(x, dy *gorgonia.Node) *gorgonia.Node {
+// filterGradient is off the path of the backward pass, so other cores can work it out and apply it meanwhile.
+// Its operands are the input, the output's gradient, and any nodes that must have read the filter first.
+func (b convBatch) filterGradient(operands ...*gorgonia.Node) *gorgonia.Node {
 	g, plan := b.graph, b.filterPlan(b.images)
 	return g.op(b.filter.name+" gradient", b.layout.size(), func(dw []float32, in [][]float32) {
 		for panel := range b.layout.count() {
 			p := b.layout.panel(panel)
-			for group := range b.groups {
-				operands := kernel.Operands[float32]{
-					C: dw[p.offset:], A: share(in[0], group, b.groups), B: share(in[1], group, b.groups)[p.first:],
-					CStride: p.stride, BStride: b.out.Channels, Columns: p.columns, Add: group > 0,
+			g.aside(g.batch*b.out.pixels()*b.layout.rows*p.columns, func() {
+				for group := range b.groups {
+					operands := kernel.Operands[float32]{
+						C: dw[p.offset:], A: share(in[0], group, b.groups), B: share(in[1], group, b.groups)[p.first:],
+						CStride: p.stride, BStride: b.out.Channels, Columns: p.columns, Add: group > 0,
+					}
+					operands.Run(plan)
 				}
-				operands.Run(plan)
-			}
+				g.update(b.filter, p.offset, dw[p.offset:][:b.layout.rows*p.stride])
+			})
 		}
-	}).apply(x, dy)
+	}).apply(operands...)
 }

@@ -3,12 +3,14 @@ package nn
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
 	"gorgonia.org/gorgonia"
 
 	"github.com/phyauth/phyauth/internal/kernel"
+	"github.com/phyauth/phyauth/internal/parallel"
 )
 
 // A graph is an architecture with its loss and gradients, for batches of one size.
@@ -19,6 +21,9 @@ type graph struct {
 	weights         [][]float32 // of each parameter
 	inputs, targets []float32
 	learnt          []learnt
+	// update gets each stretch of a gradient once the run is done with those weights, on any goroutine.
+	update func(p *parameter, offset int, gradient []float32)
+	asides parallel.Group
 
 	expression *gorgonia.ExprGraph
 	machine    gorgonia.VM
@@ -45,6 +50,7 @@ func newGraph(a *Architecture, weights [][]float32, c *Config) (_ *graph, err er
 		inputs:     kernel.Aligned[float32](c.Batch * a.Shape(Input).Size()),
 		targets:    kernel.Aligned[float32](c.Batch * a.output().Size()),
 		expression: gorgonia.NewGraph(),
+		update:     func(*parameter, int, []float32) {},
 	}
 
 	values := gorgonia.Nodes{g.input("inputs", g.inputs)}
@@ -106,11 +112,27 @@ func (g *graph) reserve(size int) {
 	}
 }
 
+// aside does work of so many multiply-adds by the end of the run. Less than takes to wake a core is done at once.
+func (g *graph) aside(size int, work func()) {
+	const worthWaking = 1 << 18
+	if size < worthWaking || runtime.GOMAXPROCS(0) == 1 {
+		work()
+	} else {
+		g.asides.Go(work)
+	}
+}
+
 // run computes the gradients for the batch in inputs and targets, and returns its mean loss.
 func (g *graph) run() (float64, error) {
 	g.machine.Reset()
-	if err := g.machine.RunAll(); err != nil {
+	err := g.machine.RunAll()
+	if g.asides.Wait(); err != nil {
 		return 0, err
+	}
+	for _, l := range g.learnt {
+		if l.panels == nil {
+			g.update(l.parameter, 0, l.gradient())
+		}
 	}
 	var sum float64
 	for _, loss := range floats(g.losses.Value()) {

@@ -81,8 +81,9 @@ func TestAdamMatchesTheStockSolver(t *testing.T) {
 	want := slices.Clone(g.weights[0])
 	for range 20 {
 		fill(random, g.inputs)
-		mustRun(t, g)
-		solver.step(0.01)
+		if _, err := solver.step(0.01); err != nil {
+			t.Fatal(err)
+		}
 		if err := stock.Step([]gorgonia.ValueGrad{valueGrad{want, slices.Clone(g.learnt[0].gradient())}}); err != nil {
 			t.Fatal(err)
 		}

@@ -71,7 +71,7 @@ func (c *Config) startingWeights(a *Architecture) [][]float32 {
 }
 
 // Train fits an architecture with Adam. On one instruction set, the same
-// configuration and batches give the same network, bit for bit.
+// configuration and batches give the same network, bit for bit, on any number of cores.
 func Train(ctx context.Context, a *Architecture, c Config) (*Network, error) {
 	if err := c.check(a); err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (c *Config) epoch(ctx context.Context, solver *adam, first, steps int) (flo
 		if err := c.Next(g.inputs, g.targets); err != nil {
 			return 0, err
 		}
-		loss, err := g.run()
+		loss, err := solver.step(rate)
 		if err != nil {
 			return 0, err
 		}
@@ -142,7 +142,6 @@ func (c *Config) epoch(ctx context.Context, solver *adam, first, steps int) (flo
 			return 0, ErrDiverged
 		}
 		sum += loss
-		solver.step(rate)
 	}
 	return sum / float64(steps), nil
 }

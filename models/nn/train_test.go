@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 	"weak"
 )
@@ -45,6 +46,27 @@ func TestTrainLearnsAndReportsEachEpoch(t *testing.T) {
 	checkNear(t, "output", y, []float32{1, -2}, 0.1)
 	if last := reports[len(reports)-1]; len(reports) != 10 || last.Epoch != 10 || last.MaxEpochs != 10 || last.TrainingLoss > reports[0].TrainingLoss/20 {
 		t.Errorf("progress: %+v", reports)
+	}
+}
+
+func TestTheNumberOfCoresChangesNoBit(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, a := range []*Architecture{perceptron(200, 300, 70), everyLayer(Shape{32, 26, 2}, 80, 2)} {
+		trainOn := func(cores int) [][]float32 {
+			runtime.GOMAXPROCS(cores)
+			random := rand.New(rand.NewPCG(1, 1))
+			network, err := Train(t.Context(), a, Config{
+				Loss: MeanSquaredError{}, Batch: 32, Steps: 5, Rate: func(int) float64 { return 0.01 },
+				Next: func(inputs, targets []float32) error { fill(random, inputs); fill(random, targets); return nil },
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return network.thaw()
+		}
+		if !slices.EqualFunc(trainOn(1), trainOn(4), slices.Equal) {
+			t.Error("four cores give other weights than one")
+		}
 	}
 }
 

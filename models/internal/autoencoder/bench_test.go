@@ -33,13 +33,13 @@ func BenchmarkScore(b *testing.B) {
 	}
 }
 
-// BenchmarkFourSteps times an epoch of four batches of 64, with its validation.
-func BenchmarkFourSteps(b *testing.B) {
+// BenchmarkEpoch times an epoch of 5,000 frames: 71 batches of 64, and the validation of 500.
+func BenchmarkEpoch(b *testing.B) {
 	ctx, stop := context.WithCancel(b.Context())
 	defer stop()
 	clock := benchtest.Start(b)
 	const forever = 1 << 20
-	_, err := autoencoder.Train(ctx, sender(1, 284, paperInputs), autoencoder.Config{
+	_, err := autoencoder.Train(ctx, sender(1, 5000, paperInputs), autoencoder.Config{
 		Epochs: forever, Patience: forever,
 		Progress: func(nn.Progress) {
 			if clock.Lap(); !b.Loop() {

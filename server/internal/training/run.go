@@ -7,8 +7,11 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/phyauth/phyauth/api/apierror"
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
+	"github.com/phyauth/phyauth/internal/parallel"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/server/internal/store"
 )
@@ -90,7 +93,7 @@ func knowsDevice(recipe phyauthv1.Recipe, profiles []*phyauthv1.Profile) bool {
 }
 
 // trainShared trains the network on as many UEs as fit in memory, and then calibrates UEs on
-// it one by one. One that does not suit it is skipped, and keeps its model.
+// it, one on each core. One that does not suit it is skipped, and keeps its model.
 func (r *run) trainShared(ctx context.Context) (store.Outcome, error) {
 	ues, fitting, err := r.chooseUEs(ctx)
 	if err != nil {
@@ -105,28 +108,45 @@ func (r *run) trainShared(ctx context.Context) (store.Outcome, error) {
 		return store.Outcome{}, err
 	}
 	outcome := store.Outcome{Network: &store.Network{Recipe: r.order.Recipe, Data: learned.Network}, Skipped: map[string]string{}}
-	for i, ue := range ues {
-		var model store.Model
-		switch {
-		case i < fitting && learned.Models[i].Failure != nil:
-			err = learned.Models[i].Failure
-		case r.order.Recipe == defaultRecipe:
-			model, err = r.learnModel(ctx, task{Network: learned.Network}, ue)
-		default:
-			model, err = learned.Models[i].forStore(ue.Key, r.order.Recipe), nil
+	staging, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	memory := semaphore.NewWeighted(maxSharedBytes)
+	errs := parallel.Map(len(ues), func(i int) error {
+		size := min(ues[i].FrameBytes, maxSharedBytes)
+		if err := memory.Acquire(staging, size); err != nil {
+			return err
 		}
-		if err == nil {
-			err = r.trainer.config.Store.StageModel(ctx, r.job, *outcome.Network, model)
+		defer memory.Release(size)
+		var own learnedModel
+		if i < fitting {
+			own = learned.Models[i]
 		}
-		switch {
-		case err == nil:
-		case failureOf(err) == nil && store.KindOf(err) == 0:
-			return store.Outcome{}, err
-		case len(outcome.Skipped) < maxNamedUEs:
-			outcome.Skipped[ue.Id] = err.Error()
+		err := r.stageModel(staging, ues[i], own, *outcome.Network)
+		if err != nil && failureOf(err) == nil && store.KindOf(err) == 0 {
+			stop(err)
+		}
+		return err
+	})
+	for i, err := range errs {
+		if err != nil && len(outcome.Skipped) < maxNamedUEs {
+			outcome.Skipped[ues[i].Id] = err.Error()
 		}
 	}
-	return outcome, nil
+	return outcome, context.Cause(staging)
+}
+
+// stageModel gives a UE its model on the new network, from what training that has made of the UE.
+func (r *run) stageModel(ctx context.Context, ue store.Device, learned learnedModel, network store.Network) (err error) {
+	if learned.Failure != nil {
+		return learned.Failure
+	}
+	model := learned.forStore(ue.Key, r.order.Recipe)
+	if r.order.Recipe == defaultRecipe {
+		if model, err = r.learnModel(ctx, task{Network: network.Data}, ue); err != nil {
+			return err
+		}
+	}
+	return r.trainer.config.Store.StageModel(ctx, r.job, network, model)
 }
 
 // chooseUEs returns the UEs in a seeded order, and how many of the first fit in memory together.
