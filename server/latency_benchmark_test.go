@@ -47,7 +47,6 @@ func BenchmarkLatency(b *testing.B) {
 		}
 		time.Sleep(time.Second / 2) // for the worker to notice
 	}
-	b.Log(least, quiet, busy)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(rate, "verdicts/s")
 	b.ReportMetric(median(least), "bare-p99-µs")
