@@ -105,7 +105,7 @@ func TestFleet(t *testing.T) {
 	eventually(t, "the calls' goroutines to end", func() bool { return read("go_goroutines") <= goroutines+lateStarters })
 }
 
-// sendFleetFrames has the devices take turns with each frame. One that is overdue goes at once.
+// sendFleetFrames has the devices take turns with each frame. One that is a second overdue is dropped, as by a full queue.
 func sendFleetFrames(stream *phyauth.Stream, frames iter.Seq[csi.Frame]) error {
 	defer stream.CloseSend()
 	start, due := time.Now(), time.Duration(0)
@@ -113,10 +113,9 @@ func sendFleetFrames(stream *phyauth.Stream, frames iter.Seq[csi.Frame]) error {
 		for i := range *fleetSize {
 			due += time.Second / fleetFrames
 			silentFor := due - firstSilence - silenceCycle*time.Duration(i)/time.Duration(*fleetSize)
-			if silentFor >= 0 && silentFor%silenceCycle < silenceLength {
+			if frame.Time = start.Add(due); time.Since(frame.Time) > time.Second || silentFor >= 0 && silentFor%silenceCycle < silenceLength {
 				continue
 			}
-			frame.Time = start.Add(due)
 			time.Sleep(time.Until(frame.Time))
 			if err := stream.Send(storetest.CloneName(i), frame); err != nil {
 				return err

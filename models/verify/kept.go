@@ -41,7 +41,8 @@ func (k *keptFrames) add(frame *csi.Frame, at float64) {
 
 // copyFrame is [csi.Frame.Clone] into the memory of dst.
 func copyFrame(dst, frame *csi.Frame) {
-	iq, amplitude := append(dst.IQ[:0], frame.IQ...), append(dst.Amplitude[:0], frame.Amplitude...)
+	iq, amplitude := dst.IQ[:0], dst.Amplitude[:0]
+	iq, amplitude = append(iq, frame.IQ...), append(amplitude, frame.Amplitude...)
 	*dst = *frame
 	dst.IQ, dst.Amplitude = iq, amplitude
 }

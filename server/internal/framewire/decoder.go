@@ -16,7 +16,7 @@ import (
 
 const subcarriersField, iqField, iqInt16Field, amplitudeField protowire.Number = 4, 7, 8, 9
 
-// A Decoder's zero value is ready.
+// A Decoder reuses its memory from frame to frame. Its zero value is ready.
 type Decoder struct {
 	message phyauthv1.Frame
 	packed  []byte
