@@ -190,6 +190,7 @@ func (a *array) level(dst *Signature, paths []complex64, work *scratch) {
 		kernel.Mul(port, port, gains)
 	}
 	dst.Noise, dst.Traits.Degrees = float64(noise*squaredGains), participation(echoes)
+	dst.Traits.Beyond = a.beyondDirections(paths[:perPort], work)
 }
 
 // describe sets the levels and traits from the paths and their powers, and returns the noise in each

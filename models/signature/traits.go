@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"github.com/phyauth/phyauth/internal/buffers"
 	"github.com/phyauth/phyauth/internal/kernel"
 )
 
@@ -25,6 +26,9 @@ type Traits struct {
 	Directions, Delays float32
 	// Scattered is the share of its signal that is beyond the strongest path, and NoiseFloor the noise's share of the frame.
 	Scattered, NoiseFloor float32
+	// Beyond are the shares of its cells that come from other directions than the first one, two, and so on.
+	// A path leaks into many beams and taps, so only these tell two paths from ten.
+	Beyond [4]float32
 }
 
 // describe takes each stream's sum of cosines before whitening, and that of its log amplitudes.
@@ -67,6 +71,32 @@ func (a *array) strongestPath(paths []complex64, strongest int) (sum float32) {
 		}
 	}
 	return sum
+}
+
+// beyondDirections takes direction after direction out of a port's paths, each time that of the tap with the most left.
+func (a *array) beyondDirections(port []complex64, work *scratch) [4]float32 {
+	const least = 0.005
+	shares := [4]float32{least, least, least, least}
+	var all [mostTaps]float32
+	left, total := all[:a.taps], float32(energy(port))+1e-20
+	for tap := range left {
+		left[tap] = float32(energy(row(port, tap, a.beams)))
+	}
+	directions, share := buffers.Resize(&work.second, len(shares)*a.beams), float32(1)
+	for i := range min(len(shares), a.beams-1) {
+		direction := row(directions, i, a.beams)
+		copy(direction, row(port, slices.Index(left, slices.Max(left)), a.beams))
+		for earlier := range slices.Chunk(directions[:i*a.beams], a.beams) {
+			kernel.Blend(direction, 1, -kernel.ConjDot(earlier, direction), earlier)
+		}
+		normalise(direction)
+		for tap := range left {
+			along := power(kernel.ConjDot(direction, row(port, tap, a.beams)))
+			left[tap], share = left[tap]-along, share-along/total
+		}
+		shares[i] = max(share, shares[i])
+	}
+	return shares
 }
 
 // participation is how many of the terms share their sum, in effect.

@@ -18,9 +18,10 @@ type Features struct {
 	// These are products, which a network is slow to learn by itself.
 	Rarity [3]float32
 
-	Frame frameFeatures
-	Track trackFeatures
-	Rival rivalFeatures
+	Spread spreadFeatures
+	Frame  frameFeatures
+	Track  trackFeatures
+	Rival  rivalFeatures
 }
 
 // Vector views the features as the network's input.
@@ -46,6 +47,7 @@ type Outlook struct {
 	Usual          totals
 	Across, Noise  float32
 	Range, Overlap float32
+	Spread         spreadFeatures
 }
 
 // Vector views the outlook as a network's input.
@@ -54,7 +56,7 @@ func (o *Outlook) Vector() []float32 { return numbers(o) }
 // Outlook is that of the track, as of a frame of its own. The track must have had a step.
 func (t *Track) Outlook(o *Observation) *Outlook {
 	usual := &t.Residuals.Mean
-	o.outlook = Outlook{o.common, usual.Totals, usual.Across[1], usual.Noise, logWithin(t.Range, leastEnergy, 1), logWithin(t.Overlap, 1e-3, 1)}
+	o.outlook = Outlook{o.common, usual.Totals, usual.Across[1], usual.Noise, logWithin(t.Range, leastEnergy, 1), logWithin(t.Overlap, 1e-3, 1), t.Spread.describe(&usual.Totals)}
 	return &o.outlook
 }
 
@@ -142,7 +144,7 @@ func (c *Comparison) measure(o *Observation, cells, levels *forecast, recent, sl
 	for i, rarity := range f.Rarity {
 		f.Rarity[i] = clamp(rarity, -4, 16)
 	}
-	if model.Count == 0 {
+	if f.Spread = past.Spread.describe(&f.Residuals.Totals); model.Count == 0 {
 		return
 	}
 	now := numbers(&f.Residuals.Totals)

@@ -30,6 +30,7 @@ type switching struct{ Any, Novel float64 }
 // A prior is what a new track is expected to be like.
 type prior struct {
 	Residuals                                                 residualModel
+	Spread                                                    spread
 	Cells, Levels                                             regression
 	Interval, LogInterval, Irregularity, Range, Overlap, Risk float64
 }
@@ -70,7 +71,7 @@ func Learn(space *signature.Space, scorer Scorer, frames, later []csi.Frame, end
 	p.ending.clock, p.ending.latest = tracker.clock, tracker.latest
 	for _, t := range tracker.tracks {
 		if t == last || t.Identity() != 0 && t.Established() && (t == settled || t.RanBeside(settled)) && t.OnAir(last.Last()) {
-			t.tries, p.ending.tracks = 0, append(p.ending.tracks, t)
+			t.tries, t.snapshot, p.ending.tracks = 0, snapshot{}, append(p.ending.tracks, t)
 		}
 	}
 

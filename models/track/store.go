@@ -128,5 +128,5 @@ func (p *Profile) Size() int {
 // Size is about how many bytes the tracker holds.
 func (r *Tracker) Size() int {
 	space := r.profile.space
-	return len(r.tracks) * (int(unsafe.Sizeof(Track{})) + ((1+trendCount)*space.Size()+(2+trendCount)*space.LevelSize())*cellBytes)
+	return len(r.tracks) * (int(unsafe.Sizeof(Track{})) + ((2+trendCount)*space.Size()+(3+trendCount)*space.LevelSize())*cellBytes)
 }

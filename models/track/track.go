@@ -18,7 +18,8 @@ type Track struct {
 	history
 	cells, levels predictor
 	// home is the mean of its levels over hundreds of frames.
-	home signature.Cells
+	home     signature.Cells
+	snapshot snapshot
 	// tries counts the frames since its last that continued no track.
 	tries int64
 }
@@ -31,6 +32,7 @@ type history struct {
 	Began, Heard int64
 	timing
 	Residuals residualModel
+	Spread    spread
 	// Range is the furthest that its levels have lately been from home.
 	Range float64
 	// Overlap is the share of its frames that score as strangers' may. Risk is the mean of [Scorer.Risk].
@@ -82,11 +84,12 @@ func (t *Track) succeeds(other *Track) bool {
 func (t *Track) start(o *Observation, prior *prior) {
 	t.history = history{
 		timing:    timing{Recent: [3]float64{o.at, longAgo, longAgo}, Interval: prior.Interval, LogInterval: prior.LogInterval, Irregularity: prior.Irregularity},
-		Residuals: prior.Residuals, Range: prior.Range, Overlap: prior.Overlap, Risk: prior.Risk,
+		Residuals: prior.Residuals, Spread: prior.Spread, Range: prior.Range, Overlap: prior.Overlap, Risk: prior.Risk,
 	}
 	t.cells.start(o.Cells, prior.Cells)
 	t.levels.start(o.Levels, prior.Levels)
 	t.home = append(t.home[:0], o.Levels...)
+	t.snapshot.set(nil, nil, 0)
 }
 
 // fork makes the track anew from another and a frame that did not continue that one. A frame that
@@ -107,7 +110,7 @@ func (t *Track) fork(parent *Track, o *Observation, c *Comparison, near bool, sc
 }
 
 func (t *Track) prior() prior {
-	return prior{t.Residuals, t.cells.regression, t.levels.regression, t.Interval, t.LogInterval, t.Irregularity, t.Range, t.Overlap, t.Risk}
+	return prior{t.Residuals, t.Spread, t.cells.regression, t.levels.regression, t.Interval, t.LogInterval, t.Irregularity, t.Range, t.Overlap, t.Risk}
 }
 
 // copyFrom makes the track the same as another, in memory of its own.
@@ -116,6 +119,7 @@ func (t *Track) copyFrom(other *Track) {
 	t.cells.copyFrom(&other.cells)
 	t.levels.copyFrom(&other.levels)
 	t.home = append(t.home[:0], other.home...)
+	t.snapshot.set(other.snapshot.cells, other.snapshot.levels, other.snapshot.age)
 }
 
 // extend adds the frame of a comparison.
@@ -123,6 +127,7 @@ func (t *Track) extend(o *Observation, c *Comparison, scorer Scorer) {
 	t.Steps++
 	if o.at >= t.Last() { // a frame out of order is too late to teach anything
 		t.learn(o, c)
+		t.recall(o)
 		t.Overlap += max(overlapRate, 1/float64(t.Residuals.Count)) * (1/(1+math.Exp(c.Score-1)) - t.Overlap)
 		t.Risk += max(riskRate, 1/float64(t.Residuals.Count)) * (scorer.Risk(t.Outlook(o)) - t.Risk)
 	}

@@ -134,7 +134,7 @@ func recordedWorld(rng *rand.Rand, survey eval.Survey) *world {
 	takes := survey[own].Takes
 	take := pick(rng, takes...)
 	frames, times := excerpt(rng, take, slots, stride)
-	w := &world{times: times, enrolled: drawEnrolled(rng, slots), strangers: wifiStrangers, twins: 0.4, recorded: true}
+	w := &world{times: times, enrolled: drawEnrolled(rng, slots), twins: 0.4, recorded: true}
 	pace := logBetween(rng, 0.3, 3)
 	for i := range times {
 		times[i] *= pace
@@ -146,6 +146,7 @@ func recordedWorld(rng *rand.Rand, survey eval.Survey) *world {
 		}
 	}
 	v, modes := drawView(rng, take[0].Layout), 1
+	w.strangers = poolSize(v.layout)
 	spare := v.from.Rx / v.layout.Rx
 	if chance(rng, 0.2) {
 		modes = spare

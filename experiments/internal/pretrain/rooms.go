@@ -56,7 +56,7 @@ func roomWorld(rng *rand.Rand) *world {
 		people: sometimes(rng, 0.7, 0.001, 0.5), peopleHz: logBetween(rng, 0.005, 0.6) / interval,
 		fitful: sometimes(rng, 0.6, 0.5, 2.5), amplitudeOnly: chance(rng, 0.08), sharedGain: chance(rng, 0.6),
 	}
-	w := &world{times: s.times, enrolled: drawEnrolled(rng, slots), strangers: wifiStrangers, members: drawMembers(rng), twins: 0.4}
+	w := &world{times: s.times, enrolled: drawEnrolled(rng, slots), strangers: poolSize(s.layout), members: drawMembers(rng), twins: 0.4}
 	s.speed = sometimes(rng, 0.5, 0.002, 0.25) * s.wavelength() / interval
 	w.still = s.speed == 0
 	switch kind := rng.Float64(); {

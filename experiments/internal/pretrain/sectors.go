@@ -21,7 +21,7 @@ func cellWorld(rng *rand.Rand) (*world, error) {
 		config.Array = panel{1, 1, pick(rng, 1, 1, 2)}.on(config.Array)
 	} else if chance(rng, 0.65) {
 		config.SNRdB = between(rng, 0, 25)
-		config.Scattering, config.DiscretePaths, config.Clusters = nr.OwnClusters, true, 1+rng.IntN(10)
+		config.Scattering, config.DiscretePaths, config.Clusters = nr.OwnClusters, true, int(logBetween(rng, 1.5, 11))
 	}
 	// At a wavelength a second, the cell's clock says where along its path a UE is.
 	config.SpeedKmh = 3.6 * 299_792_458 / config.CarrierHz
@@ -66,7 +66,7 @@ func cellWorld(rng *rand.Rand) (*world, error) {
 		}
 	}
 	w := &world{
-		times: slices.Clone(times), enrolled: 15 + rng.IntN(20), device: send(ues[0]), strangers: 32, still: route[slots-1] == 0, flat: config.DiscretePaths && config.Clusters == 1, members: int(sometimes(rng, 0.3, 1, 4)),
+		times: slices.Clone(times), enrolled: 15 + rng.IntN(20), device: send(ues[0]), strangers: 40, still: route[slots-1] == 0, flat: config.DiscretePaths && config.Clusters == 1, members: int(sometimes(rng, 0.3, 1, 4)),
 		stranger:  func() sender { return send(pick(rng, ues[1], ues[2], pick(rng, ues[1:]...))) },
 		bystander: func() sender { return send(pick(rng, ues[2], ues[3], ues[3])) },
 	}

@@ -1,9 +1,10 @@
 package pretrain
 
 import (
-	"cmp"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/spatial/kdtree"
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/signature"
@@ -20,10 +21,9 @@ type stranger struct {
 
 // A candidate is one of the world's strangers, at one of its slots.
 type candidate struct {
-	send     sender
-	slot     int
-	seen     signature.Signature
-	distance float32
+	send sender
+	slot int
+	seen signature.Signature
 }
 
 // A devicePast has distances between the device's levels: from frame to frame, and over its whole past.
@@ -97,13 +97,9 @@ func (d *drill) twinWeight(own *signature.Signature, past devicePast, distance f
 
 // likestCandidate draws the likest candidates most often, and makes them count for so much less.
 func (d *drill) likestCandidate(own *signature.Signature, slot int) *stranger {
-	for _, c := range d.pool {
-		c.distance = d.space.LevelDistance(own.Levels, c.seen.Levels)
-	}
-	slices.SortFunc(d.pool, func(a, b *candidate) int { return cmp.Compare(a.distance, b.distance) })
 	size := float64(len(d.pool))
-	rank := math.Floor(logBetween(d.rng, 1, size+1))
-	likest, weight := d.pool[min(int(rank), len(d.pool))-1], math.Log(size+1)/(size*math.Log1p(1/rank))
+	rank := min(math.Floor(logBetween(d.rng, 1, size+1)), size)
+	likest, weight := d.ranked(own, int(rank)), math.Log(size+1)/(size*math.Log1p(1/rank))
 	// Every sender that comes by is such a stranger, while a twin is a rare chance.
 	const commonness = 8
 	switch {
@@ -119,3 +115,22 @@ func (d *drill) likestCandidate(own *signature.Signature, slot int) *stranger {
 		return likest.send(max(min(max(own, -own), 2*last-own), 0))
 	}}
 }
+
+// ranked returns the candidate that is the n-th likest to a frame, counted from one.
+func (d *drill) ranked(own *signature.Signature, n int) *candidate {
+	distances := make(sortable, len(d.pool))
+	for i, c := range d.pool {
+		distances[i] = d.space.LevelDistance(own.Levels, c.seen.Levels)
+	}
+	// Selection shuffles at random, so it gets a copy, and a seed still repeats.
+	selected := slices.Clone(distances)
+	kdtree.Select(selected, n-1)
+	return d.pool[slices.Index(distances, selected[n-1])]
+}
+
+type sortable []float32
+
+func (s sortable) Len() int                         { return len(s) }
+func (s sortable) Less(i, j int) bool               { return s[i] < s[j] }
+func (s sortable) Swap(i, j int)                    { s[i], s[j] = s[j], s[i] }
+func (s sortable) Slice(i, j int) kdtree.SortSlicer { return s[i:j] }

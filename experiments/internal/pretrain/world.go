@@ -33,8 +33,9 @@ type world struct {
 	flat, still bool
 }
 
-// wifiStrangers are enough for the likest to come near. Only those have anything to teach.
-const wifiStrangers = 120
+// poolSize is how many Wi-Fi strangers are drawn. Only the likest have anything to teach, and small
+// layouts, on which they come nearest, cost the least.
+func poolSize(layout csi.Layout) int { return min(max(36_000/layout.Values(), 80), 700) }
 
 var worldStart = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
