@@ -249,3 +249,22 @@ func TestOneAntennasSoundingsHoldStillInNoise(t *testing.T) {
 		t.Errorf("the noise is put at %g to %g", slices.Min(floors), slices.Max(floors))
 	}
 }
+
+func TestAnArrayCountsPathsHoweverTheyLeak(t *testing.T) {
+	const antennas, tones = 16, 104
+	for count := 1; count <= 5; count++ {
+		frame := csi.Frame{Layout: layoutOf(csi.NR, antennas, tones, 360e3), IQ: make([]complex64, antennas*tones)}
+		for path := range count {
+			// Each falls between two beams and between two taps.
+			angle, delay := (0.5+3*float64(path))/antennas, (0.5+4*float64(path))/tones
+			for i := range frame.IQ {
+				frame.IQ[i] += complex64(cmplx.Rect(1, 2*math.Pi*(angle*float64(i/tones)-delay*float64(i%tones))))
+			}
+		}
+		for i, share := range reduce(&frame).Traits.Beyond {
+			if left := count - 1 - i; left <= 0 && share > 0.15 || left > 0 && share < 0.15 {
+				t.Errorf("of %d paths, %.2f lies beyond %d directions", count, share, i+1)
+			}
+		}
+	}
+}
