@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -73,11 +74,17 @@ func (t *Trainer) learnApart(ctx context.Context, work task, frames feed, progre
 	var complaints bytes.Buffer
 	command := exec.CommandContext(running, t.config.Command[0], t.config.Command[1:]...)
 	command.Stderr = &complaints
-	yield := prepareToYield(command)
+	yield, serving := prepareToYield(command), t.config.Serving()
+	if serving { // a verdict wakes sooner on an idle core
+		command.Env = append(os.Environ(), fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)-1, 1)))
+	}
 	in, inErr := command.StdinPipe()
 	out, outErr := command.StdoutPipe()
 	if err := errors.Join(inErr, outErr, command.Start()); err != nil {
 		return result{}, fmt.Errorf("starting the training process: %w", err)
+	}
+	if serving {
+		yield()
 	}
 	go periodic.Run(running, reportInterval, func() {
 		if t.config.Serving() {
