@@ -66,12 +66,12 @@ func Axpy(y []float32, a float32, x []float32) {
 func Log(dst, x []float32) {
 	need(len(dst), len(x))
 	for i := logSIMD(len(dst), dst, x); i < len(dst); i++ {
-		dst[i] = log(x[i])
+		dst[i] = LogOf(x[i])
 	}
 }
 
-// log writes x as m·2^exponent with m near 1, and sums the series of 2·artanh((m-1)/(m+1)).
-func log(x float32) float32 {
+// LogOf is [Log] of one value. It writes x as m·2^exponent with m near 1, and sums the series of 2·artanh((m-1)/(m+1)).
+func LogOf(x float32) float32 {
 	bits := int32(math.Float32bits(max(x, 0x1p-126)))
 	exponent := (bits - int32(math.Float32bits(math.Sqrt2/2))) >> 23
 	m := math.Float32frombits(uint32(bits - exponent<<23))

@@ -242,15 +242,10 @@ func noiseIn(sums []float32, terms int) float32 {
 	return sums[(len(sums)-1)/4] / (root * root * root)
 }
 
-// align gives each port the phase that suits it best, and all of them one delay. Delays wrap around,
-// so they cannot drift out of reach; the share is still what keeps the search short.
-func (a *array) align(dst Cells, frame *Signature, reference Cells, share float64) {
-	var (
-		allProducts [mostPorts * mostTaps]complex64
-		wholeRamp   [mostTaps]complex64
-		fit         [searchPoints]float32
-	)
-	products, ramp := allProducts[:min(len(dst), len(reference))/a.beams], wholeRamp[:a.taps]
+// search finds one delay for all ports. Delays wrap around, so they cannot drift out of reach.
+func (a *array) search(frame *Signature, reference Cells) {
+	var fit [searchPoints]float32
+	products := buffers.Resize(&frame.products, len(reference)/a.beams)
 	for i := range products {
 		products[i] = kernel.ConjDot(row(frame.Cells, i, a.beams), row(reference, i, a.beams))
 	}
@@ -259,7 +254,14 @@ func (a *array) align(dst Cells, frame *Signature, reference Cells, share float6
 			fit[point] += power(kernel.ConjDot(row(a.turns, point, a.taps), row(products, port, a.taps)))
 		}
 	}
-	step, turn := rootOfUnity(share*searchDelay(peak(fit[:])), a.taps), complex128(1)
+	frame.offsets = append(frame.offsets[:0], searchDelay(peak(fit[:])))
+}
+
+// align gives each port the phase that suits it best.
+func (a *array) align(dst Cells, frame *Signature, _ Cells, share float64) {
+	var wholeRamp [mostTaps]complex64
+	products, ramp := frame.products, wholeRamp[:a.taps]
+	step, turn := rootOfUnity(share*frame.offsets[0], a.taps), complex128(1)
 	for i := range ramp {
 		ramp[i], turn = complex64(turn), turn*step
 	}

@@ -211,19 +211,22 @@ func (c *chains) reduce(dst *Signature, streams []complex64, work *scratch) bool
 	return true
 }
 
-// measureShifts sets the norm of each group of streams at each shift.
+// measureShifts sets one over the norm of each group of streams at each shift.
 func (c *chains) measureShifts(frame *Signature) {
-	frame.norms = frame.norms[:0]
+	frame.scales = frame.scales[:0]
 	for first := 0; c.hasPhase && first < c.streams; first += c.group {
 		for shift := range c.shifts {
-			total := 1e-30
+			total := float32(1e-30)
 			for stream := first; stream < min(first+c.group, c.streams); stream++ {
-				total += energy(c.shift(frame, stream, shift))
+				parts := kernel.Floats(c.shift(frame, stream, shift))
+				total += kernel.Dot(parts, parts)
 			}
-			frame.norms = append(frame.norms, math.Sqrt(total))
+			frame.scales = append(frame.scales, 1/sqrt(total))
 		}
 	}
 }
+
+func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 
 // level sets the signature's levels, and returns them as [stream][order].
 func (c *chains) level(dst *Signature, streams []complex64, work *scratch) []float32 {
@@ -251,12 +254,20 @@ func (c *chains) split(_ float64, cells, reference Cells, multiple float32) (res
 	return residual
 }
 
-// align gives each group of streams the delay that suits it, and each stream the phase.
+// search finds the delay that suits each group of streams.
+func (c *chains) search(frame *Signature, reference Cells) {
+	frame.offsets = frame.offsets[:0]
+	for first := 0; c.hasPhase && first < c.streams; first += c.group {
+		frame.offsets = append(frame.offsets, c.bestOffset(frame, reference, first, min(first+c.group, c.streams)))
+	}
+}
+
+// align gives each stream the phase that suits it.
 func (c *chains) align(dst Cells, frame *Signature, reference Cells, share float64) {
 	for first := 0; first < c.streams; first += c.group {
 		last, offset := min(first+c.group, c.streams), 0.0
 		if c.hasPhase {
-			offset = share * c.bestOffset(frame, reference, first, last)
+			offset = share * frame.offsets[first/c.group]
 		}
 		// A parabola through the three nearest shifts gives the cells in between.
 		nearest := min(max(math.Round(offset), float64(1-c.aside)), float64(c.aside-1))
@@ -276,12 +287,14 @@ func (c *chains) align(dst Cells, frame *Signature, reference Cells, share float
 func (c *chains) bestOffset(frame *Signature, reference Cells, first, last int) float64 {
 	var all [2*mostAside + 1]float32
 	fit := all[:c.shifts]
-	for shift := range fit {
-		var product float64
-		for stream := first; stream < last; stream++ {
-			product += math.Sqrt(float64(power(kernel.ConjDot(c.shift(frame, stream, shift), row(reference, stream, c.width)))))
+	for stream := first; stream < last; stream++ {
+		shifted, own := row(frame.shifted, stream, c.shifts*c.width), row(reference, stream, c.width)
+		for shift := range fit {
+			fit[shift] += sqrt(power(kernel.ConjDot(own, shifted[shift*c.width:])))
 		}
-		fit[shift] = float32(product / frame.norms[first/c.group*c.shifts+shift])
+	}
+	for shift, scale := range row(frame.scales, first/c.group, c.shifts) {
+		fit[shift] *= scale
 	}
 	return peak(fit) - float64(c.aside)
 }

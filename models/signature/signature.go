@@ -39,9 +39,12 @@ type Signature struct {
 	// Noise is the part of the cells' energy which seems to be noise.
 	Noise  float64
 	Traits Traits
-	// shifted holds the cells at other timing offsets, for a reducer that needs them, and norms has their sizes.
+	// shifted holds the cells at other timing offsets, for a reducer that needs them, and scales normalise them.
 	shifted Cells
-	norms   []float64
+	scales  []float32
+	// offsets are the delays that the latest search found, and products are an array's with that reference.
+	offsets  []float64
+	products []complex64
 }
 
 // A reducer is a way of making and aligning signatures.
@@ -56,7 +59,9 @@ type reducer interface {
 	reduce(dst *Signature, streams []complex64, work *scratch) bool
 	// split shares out among the bands what is left of the cells without a multiple of the reference.
 	split(left float64, cells, reference Cells, multiple float32) Residual
-	// align sets dst, at any scale, to the frame's cells with the phases of the reference and a
+	// search finds the frame's timing against the reference, and leaves it in the frame.
+	search(frame *Signature, reference Cells)
+	// align sets dst, at any scale, to the frame's cells with the phases of that reference and a
 	// share of its timing.
 	align(dst Cells, frame *Signature, reference Cells, share float64)
 	// advance is [Space.Advance].
@@ -122,6 +127,7 @@ const leastMismatch = 1e-5
 // with unit energy.
 func (s *Space) Mismatch(frame *Signature, reference Cells, aligned *Cells) float64 {
 	common := min(len(frame.Cells), len(reference))
+	s.reducer.search(frame, reference[:common])
 	s.reducer.align(buffers.Resize(aligned, common), frame, reference[:common], 1)
 	normalise(*aligned)
 	return mismatch(aligned.Dot(reference), 1, energy(reference[:common]))
@@ -145,8 +151,8 @@ func mismatch(product, energyA, energyB float64) float64 {
 	return min(max(1-product*product/max(energyA*energyB, 1e-12), leastMismatch), 1-leastMismatch)
 }
 
-// Align sets dst to the frame's cells with the phase and timing of the reference, so that the two
-// can be averaged. It keeps some of the frame's own timing, or a long run of averages would drift
+// Align sets dst to the frame's cells with the phase and timing of the reference of its latest [Space.Mismatch],
+// so that the two can be averaged. It keeps some of the frame's own timing, or a long run of averages would drift
 // out of reach.
 func (s *Space) Align(dst *Cells, frame *Signature, reference Cells) {
 	s.reducer.align(buffers.Resize(dst, len(frame.Cells)), frame, reference, followShare)

@@ -3,6 +3,7 @@ package track
 import (
 	"math"
 
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/signature"
 )
 
@@ -109,7 +110,9 @@ func flag(set bool) float32 {
 func clamp(x, least, most float32) float32 { return min(max(x, least), most) }
 
 // logWithin keeps a feature to the range that training covers.
-func logWithin(x, least, most float64) float32 { return float32(math.Log(min(max(x, least), most))) }
+func logWithin(x, least, most float64) float32 {
+	return kernel.LogOf(float32(min(max(x, least), most)))
+}
 
 func subtract(dst, a, b []float32) {
 	for i := range dst {
@@ -135,7 +138,7 @@ func (c *Comparison) measure(o *Observation, cells, levels *forecast, recent, sl
 		HasHistory: flag(model.Count > 0), HasPaused: flag(model.Pauses > 0), Freshness: 1 / float32(1+past.Steps),
 		Range: logWithin(past.Range, leastEnergy, 1), Ports: logWithin(float64(len(o.Cells))/float64(len(cells[prediction])), 0.25, 4),
 	}}
-	c.Mismatch = f.Residuals.measure(o, cells, levels, recent, slow)
+	c.Mismatch, o.measured = f.Residuals.measure(o, cells, levels, recent, slow), c
 	dimensions, richness := float32(math.Sqrt(float64(min(o.Traits.Degrees, mostDegrees)))), signature.Residual{1: o.Traits.Levels[0], o.Traits.Levels[1], o.Traits.Levels[2]}
 	f.Rarity = [...]float32{
 		-dimensions * f.Residuals.Totals.Cells[prediction], -dimensions * f.Residuals.Across[1],

@@ -23,6 +23,8 @@ type Observation struct {
 	common         frameFeatures
 	cells, levels  forecast
 	aligned, zeros signature.Cells
+	// measured is the latest comparison, whose forecasts those are.
+	measured *Comparison
 }
 
 // A Comparison is a frame set against one track or template.

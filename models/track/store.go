@@ -127,6 +127,9 @@ func (p *Profile) Size() int {
 
 // Size is about how many bytes the tracker holds.
 func (r *Tracker) Size() int {
-	space := r.profile.space
-	return len(r.tracks) * (int(unsafe.Sizeof(Track{})) + ((2+trendCount)*space.Size()+(3+trendCount)*space.LevelSize())*cellBytes)
+	size := len(r.tracks) * int(unsafe.Sizeof(Track{}))
+	for _, t := range r.tracks {
+		size += ((2+trendCount)*cap(t.cells.newest) + (3+trendCount)*cap(t.home)) * cellBytes
+	}
+	return size
 }

@@ -138,7 +138,11 @@ func (t *Track) learn(o *Observation, c *Comparison) {
 	steps, stride := float64(t.Steps), t.stride(o.at)
 	t.Residuals.learn(&c.Features.Residuals, float32(steps), c.Features.Track.GapOverTypical > logPause)
 
-	o.space.Align(&o.aligned, &o.Signature, t.cells.predict(&o.cells[prediction], stride))
+	if o.measured != c {
+		o.space.Mismatch(&o.Signature, t.cells.predict(&o.cells[prediction], stride), &o.aligned)
+	}
+	o.measured = nil
+	o.space.Align(&o.aligned, &o.Signature, o.cells[prediction])
 	t.cells.learn(o.aligned, stride)
 	o.space.Advance(t.cells.trends[lastStep], t.cells.newest)
 	t.levels.learn(append(o.aligned[:0], o.Levels...), stride)

@@ -71,7 +71,8 @@ func (r *Tracker) SetProfile(p *Profile) { r.profile = p }
 func (r *Tracker) Compare(o *Observation) {
 	o.describe(&r.profile.cohort)
 	r.gate(o)
-	for i := range o.Comparisons {
+	// The likeliest comes last, so that its prediction and timing are at hand if the frame continues it.
+	for i := len(o.Comparisons) - 1; i >= 0; i-- {
 		c := &o.Comparisons[i]
 		r.tracks[c.Slot].compare(c, o)
 	}
@@ -132,7 +133,9 @@ func (r *Tracker) surplus(c *Comparison) float64 {
 
 // Update gives a frame that has been compared to its track.
 func (r *Tracker) Update(o *Observation) Step {
-	r.clock++
+	if r.clock++; r.clock%longUnheard == 0 {
+		r.release(o.at)
+	}
 	step, continued := r.tryToContinue(o)
 	if !continued {
 		for i := range o.Comparisons {
@@ -256,6 +259,15 @@ func (r *Tracker) freeSlot(at float64, spared int) int {
 	}
 	r.tracks = append(r.tracks, new(Track))
 	return len(r.tracks) - 1
+}
+
+// release frees the memory of tracks that ended some time ago. Until then, the next fork is likely to want it.
+func (r *Tracker) release(at float64) {
+	for _, t := range r.tracks {
+		if !t.live(at) && r.clock-t.Heard > longUnheard {
+			*t = Track{history: t.history}
+		}
+	}
 }
 
 // worth is the number of its last frame, moved on for a real sender, so that a flood of strays is slow to displace it.

@@ -77,13 +77,25 @@ func (r Ruler) Slope(streams []complex64) (slope float64) {
 
 // Ramp sets dst to the phases that a slope gives the tones, from 0 at the first, at the given magnitude.
 func (r Ruler) Ramp(dst []complex64, magnitude, slope float64) {
-	turn, gap, step := complex(magnitude, 0), int32(0), complex128(1)
-	for i := range dst {
-		if i > 0 && r.tones[i]-r.tones[i-1] != gap {
-			gap = r.tones[i] - r.tones[i-1]
-			step = cmplx.Rect(1, slope*float64(gap))
+	const shortRun = 16
+	step, turn, runs := cmplx.Rect(1, slope*float64(r.step)), complex(magnitude, 0), r.lags[0].runs
+	for i := 0; i < len(dst); {
+		if i > 0 {
+			turn = cmplx.Rect(magnitude, slope*float64(r.tones[i]-r.tones[0]))
 		}
-		turn *= step
-		dst[i] = complex64(turn)
+		// An evenly spaced run starts tone by tone, and then doubles.
+		run, stride := dst[i:i+1], complex128(1)
+		if len(runs) > 0 && runs[0][0] == i {
+			run, runs = dst[i:runs[0][1]+1], runs[1:]
+		}
+		for k := range min(len(run), shortRun) {
+			run[k], stride = complex64(turn*stride), stride*step
+		}
+		for done := shortRun; done < len(run); done, stride = 2*done, stride*stride {
+			next := run[done:min(2*done, len(run))]
+			copy(next, run)
+			kernel.Blend(next, 0, complex64(stride), next)
+		}
+		i += len(run)
 	}
 }
