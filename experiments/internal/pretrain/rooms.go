@@ -60,19 +60,23 @@ func roomWorld(rng *rand.Rand) *world {
 	s.speed = sometimes(rng, 0.5, 0.002, 0.25) * s.wavelength() / interval
 	w.still = s.speed == 0
 	switch kind := rng.Float64(); {
-	case kind < 0.12: // open ground
-		s.riceDB, w.flat = between(rng, 15, 50), true
-	case kind < 0.18: // echoes too short to resolve
+	case kind < 0.14: // open ground
+		s.riceDB, w.flat = between(rng, 15, 60), true
+	case kind < 0.2: // echoes too short to resolve
 		s.delaySpreadNs, w.flat = logBetween(rng, 0.5, 12), true
-	case kind < 0.3:
+	case kind < 0.32:
 		s.standard, s.riceDB = pick(rng, &wifi.ModelB, &wifi.ModelD, &wifi.ModelD, &wifi.ModelE), pick(rng, math.Inf(-1), 0)
-	case kind < 0.48:
+	case kind < 0.5:
 		s.shiftNs, s.secondAntenna = pick(rng, 50.0, 200, 200, 200, 400), between(rng, 0.5, 1.1)
 	}
 	if chance(rng, 0.3) {
 		s.drift, s.returnsAt = logBetween(rng, 0.0003, 0.3), w.enrolled
 	}
 	s.equip()
+	// A deep ripple is what makes a flat channel pass for a rich one. Several antennas can show it up, since they share it.
+	if w.flat && chance(rng, min(0.25*float64(s.layout.Streams()), 0.7)) {
+		s.filter = wifi.NewFilter(between(rng, 0, 3), between(rng, 0.6, 2), rng).Response(s.layout)
+	}
 
 	rooms := []*wifi.Link{s.room(), s.room(), s.room()}
 	hardware, sameHardware, route := s.senderFilter(), chance(rng, 0.6), travel(rng, s.times, s.speed)

@@ -17,9 +17,10 @@ func cellWorld(rng *rand.Rand) (*world, error) {
 	for !chance(rng, 2000/float64(config.Layout(ports).Values())) || config.Layout(ports).Values() > mostValues {
 		config, ports = drawCell(rng), pick(rng, 1, 1, 2, 4)
 	}
-	if chance(rng, 0.25) { // as stock stacks report
+	stock := chance(rng, 0.35) // stock stacks report one or two antennas, and too seldom for most moving UEs
+	if stock {
 		config.Array = panel{1, 1, pick(rng, 1, 1, 2)}.on(config.Array)
-	} else if chance(rng, 0.65) {
+	} else if chance(rng, 0.7) {
 		config.SNRdB = between(rng, 0, 25)
 		config.Scattering, config.DiscretePaths, config.Clusters = nr.OwnClusters, true, int(logBetween(rng, 1.5, 11))
 	}
@@ -46,9 +47,13 @@ func cellWorld(rng *rand.Rand) (*world, error) {
 			times[i] = float64(i) * interval
 		}
 	}
+	stride := pick(rng, sometimes(rng, 0.4, 0.003, 0.1), between(rng, 0.05, 0.4))
+	if stock && chance(rng, 0.5) {
+		stride = 0
+	}
 	var (
 		gNB           = drawReceiver(rng, config.Layout(1))
-		route         = travel(rng, times, pick(rng, sometimes(rng, 0.4, 0.003, 0.1), between(rng, 0.05, 0.4))/interval)
+		route         = travel(rng, times, stride/interval)
 		amplitudeOnly = chance(rng, 0.04)
 		fewerPorts    = switching(rng, slots, pick(rng, 1, 1, 1, 3))
 	)
