@@ -57,6 +57,8 @@ const (
 	rangeMemory = 0.999
 	riskRate    = 0.1
 	overlapRate = 0.05
+	// A weak channel stays so until its risk has halved. One at the limit would be trusted whenever the estimate dipped.
+	hysteresis = math.Ln2
 	// A gap is a pause if it is e² times the typical one.
 	logPause = 2
 )
@@ -129,7 +131,8 @@ func (t *Track) extend(o *Observation, c *Comparison, scorer Scorer) {
 		t.learn(o, c)
 		t.recall(o)
 		t.Overlap += max(overlapRate, 1/float64(t.Residuals.Count)) * (1/(1+math.Exp(c.Score-1)) - t.Overlap)
-		t.Risk += max(riskRate, 1/float64(t.Residuals.Count)) * (scorer.Risk(t.Outlook(o)) - t.Risk)
+		risk := scorer.Risk(t.Outlook(o)) + hysteresis*float64(flag(t.Risk > 0))
+		t.Risk += max(riskRate, 1/float64(t.Residuals.Count)) * (risk - t.Risk)
 	}
 	t.timing.learn(o.at, float64(t.Steps))
 }

@@ -165,6 +165,17 @@ func TestARiskyChannelIsFollowedWithoutAnIdentity(t *testing.T) {
 	}
 }
 
+func TestAWeakChannelStaysSoUntilItsRiskHasHalved(t *testing.T) {
+	r, device := newRig(t), tracktest.NewSender(1)
+	for _, phase := range []struct {
+		risk float64
+		want track.Continuity
+	}{{-0.3, track.Continued}, {0.3, track.Followed}, {-0.3, track.Followed}, {-1, track.Continued}} {
+		r.scorer.Weakness = phase.risk
+		r.want(r.hear(60, device), phase.want)
+	}
+}
+
 func TestOneFrameDoesNotDecideTheRisk(t *testing.T) {
 	for usual, want := range map[float64]track.Continuity{-1: track.Continued, 1: track.Followed} {
 		r, device := newRig(t), tracktest.NewSender(1)

@@ -243,7 +243,7 @@ func TestNoOtherReceiverMakesUpForAClearBreakOrForOneOnEveryLink(t *testing.T) {
 }
 
 func TestTwoLinksThatAreOnlyJustWeakHoldEachOtherUp(t *testing.T) {
-	for weakness, want := range map[float64]verify.Reason{1: verify.TrackContinues, 2: verify.WeakChannel} {
+	for weakness, want := range map[float64]verify.Reason{0.7: verify.TrackContinues, 1: verify.WeakChannel} {
 		receivers := []string{"first", "second", "third"}
 		a := newAir(t, receivers...)
 		a.playAll(0, 1, 0, receivers...)
