@@ -43,6 +43,9 @@ func trainSmall(t *testing.T, worlds int) (weights []byte, rounds []Round) {
 }
 
 func TestTrainingBeatsTheUntrainedScorer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plays hundreds of worlds")
+	}
 	weights, rounds := trainSmall(t, 800)
 	if _, err := track.UnmarshalNetworks(weights); err != nil {
 		t.Fatal(err)
