@@ -180,7 +180,7 @@ func (a *array) level(dst *Signature, paths []complex64, work *scratch) {
 		before, after := row(powers, max(tap-1, 0), a.beams), row(powers, min(tap+1, a.taps-1), a.beams)
 		for beam, p := range row(powers, tap, a.beams) {
 			strength := max((before[beam]+2*p+after[beam])/4-noiseTaken*noise, 0)
-			gain := float32(math.Sqrt(float64(strength))) / (strength + knee)
+			gain := sqrt(strength) / (strength + knee)
 			gains[tap*a.beams+beam] = complex(gain, 0)
 			squaredGains += gain * gain
 			echoes[tap*sectors+beam%sectors] += p * gain * gain

@@ -112,7 +112,7 @@ func participation(terms []float32) float32 {
 func profileLevels(amplitudes, logs, powers []float32, total float32) {
 	count := float32(len(powers))
 	for i, p := range powers {
-		amplitudes[i], logs[i] = float32(math.Sqrt(float64(p/total))), p*count/total+levelFloor
+		amplitudes[i], logs[i] = sqrt(p/total), p*count/total+levelFloor
 	}
 	kernel.Log(logs, logs)
 	for i, scale := 0, float32(0.5/math.Sqrt(float64(count))); i < len(logs); i++ {
