@@ -116,6 +116,13 @@ func LoadProfile(b nn.Bundle, space *signature.Space, scorer Scorer) (*Profile, 
 	return p, nil
 }
 
+// WithoutEnding returns a profile that resumes no tracks, and shares the rest with this one.
+func (p *Profile) WithoutEnding() *Profile {
+	rest := *p
+	rest.ending = rest.NewTracker()
+	return &rest
+}
+
 const cellBytes = 8
 
 // Size is about how many bytes the profile holds.

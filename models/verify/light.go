@@ -6,19 +6,13 @@ func (m *Model) Light() *Model {
 	if m.recipe != DefaultRecipe {
 		return m
 	}
-	light := m.Copy()
-	light.SetPlaces(nil)
-	return light
-}
-
-// Copy returns a model that shares all that was learned with this one, but is not changed by its SetPlaces.
-func (m *Model) Copy() *Model {
-	copied := *m
-	copied.profiles = nil
+	light := *m
+	light.profiles = nil
 	for _, p := range m.profiles {
-		copied.profiles = append(copied.profiles, new(*p))
+		light.profiles = append(light.profiles, new(*p))
 	}
-	return &copied
+	light.SetPlaces(nil)
+	return &light
 }
 
 // SetPlaces gives a light copy the place networks of its whole model, or with nil takes them away. No session may be using it.
@@ -28,4 +22,23 @@ func (m *Model) SetPlaces(whole *Model) {
 			p.place = whole.profiles[i].place
 		}
 	}
+}
+
+// ShedEnding frees the enrolment's last tracks once the session has no more use for them, and reports whether it has
+// none. It changes the session's model, which must be a light copy of its own and can then start no other session.
+func (s *Session) ShedEnding() bool {
+	if !s.begun || s.enrolledAgain || s.model.recipe != DefaultRecipe {
+		return false
+	}
+	for _, p := range s.model.profiles {
+		rest := p.learned.WithoutEnding()
+		for _, l := range s.links {
+			if l.learned == p.learned {
+				l.learned = rest
+				l.tracker.SetProfile(rest)
+			}
+		}
+		p.learned = rest
+	}
+	return true
 }

@@ -32,6 +32,7 @@ func BenchmarkMemory(b *testing.B) {
 						mustAnchor(b, session, verdict.ID, frame.Time)
 					}
 				}
+				session.ShedEnding()
 				counted, withSession := model.Size()+session.Size(), liveHeap()
 				runtime.KeepAlive(session)
 				withModel := liveHeap()
@@ -78,5 +79,22 @@ func TestASessionThatDoesNotGatherKeepsOnlyTheMarkOfItsPlace(t *testing.T) {
 	judge(paused, c.Legit[500:]...)
 	if taken := paused.TakeAnchored(); len(taken) != 3 || taken[0].Time.Before(c.Legit[460].Time) {
 		t.Errorf("it gathers %d frames again, want 3 from the newest on", len(taken))
+	}
+}
+
+func TestSheddingTheEndingSavesMemoryAndChangesNoVerdict(t *testing.T) {
+	c := still(t)
+	light := c.model.Light()
+	keeping, shedding := verify.NewSession(c.model, verify.Live), verify.NewSession(light, verify.Live)
+	if shedding.ShedEnding() {
+		t.Error("it sheds the tracks before it has resumed them")
+	}
+	frames, before := slices.Concat(c.Legit[:200], c.Impostor[200:300], c.Legit[300:400]), light.Size()
+	want, got := judge(keeping, frames...), judge(shedding, frames[0])
+	if !shedding.ShedEnding() || light.Size() >= before || c.model.Light().Size() != before {
+		t.Errorf("the copy has %d bytes and the original %d, of %d", light.Size(), c.model.Light().Size(), before)
+	}
+	if got = append(got, judge(shedding, frames[1:]...)...); !slices.Equal(got, want) {
+		t.Error("the verdicts differ")
 	}
 }

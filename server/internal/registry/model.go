@@ -19,7 +19,15 @@ type loadedModel struct {
 	light   *verify.Model
 	// whole is nil until a place is asked for, and when the cache needs the room.
 	whole *verify.Model
+	// shed is set once the light model has lost the enrolment's last tracks, so the next session needs it read again.
+	shed  bool
 	bytes int64
+}
+
+func (m *loadedModel) measure() {
+	if m.bytes = int64(m.light.Light().Size()); m.whole != nil && m.whole != m.light {
+		m.bytes += int64(m.whole.Size())
+	}
 }
 
 type corruption struct {
@@ -31,19 +39,20 @@ type corruption struct {
 // loadModel makes d.model the version that serves, and a live session carries on with it. A call loads all that it
 // needs before it changes anything, so that one that fails can be made again.
 func (d *Device) loadModel(ctx context.Context, current *state, withPlaces bool) error {
+	loaded := current.version == d.model.version && (d.session != nil || !d.model.shed)
 	switch {
 	case current.deleted:
 		return store.ErrDeleted
 	case current.version == 0:
 		return d.ErrUntrained()
-	case current.version == d.model.version && (!withPlaces || d.model.whole != nil):
+	case loaded && (!withPlaces || d.model.whole != nil):
 		return nil
 	}
 	read, err := d.readUnlessCorrupt(ctx, current.version, withPlaces)
 	if err != nil {
 		return err
 	}
-	if current.version != d.model.version {
+	if !loaded {
 		d.model = loadedModel{version: current.version, light: read.Light()}
 		if d.session != nil {
 			d.session.SetModel(d.model.light)
@@ -53,9 +62,9 @@ func (d *Device) loadModel(ctx context.Context, current *state, withPlaces bool)
 		d.model.whole = read
 	} else if withPlaces {
 		d.model.light.SetPlaces(read)
-		d.model.whole = d.model.light.Copy()
+		d.model.whole = read
 	}
-	d.model.bytes = int64(d.model.light.Size())
+	d.model.measure()
 	d.account()
 	return nil
 }
@@ -121,7 +130,7 @@ func (d *Device) lighten() {
 	if d.model.whole != nil && d.model.whole != d.model.light {
 		d.model.whole = nil
 		d.model.light.SetPlaces(nil)
-		d.model.bytes = int64(d.model.light.Size())
+		d.model.measure()
 		d.account()
 	}
 }

@@ -79,6 +79,10 @@ func (d *Device) Judge(ctx context.Context, request Request, judgement *Judgemen
 	for _, viewer := range d.viewers {
 		viewer.take(request, judgement.Verdicts, len(kept.verdicts))
 	}
+	if !d.model.shed && d.session.ShedEnding() {
+		d.model.shed = true
+		d.model.measure()
+	}
 	d.account()
 	d.standing(d.registry.config.Now())
 	return err
