@@ -5,10 +5,12 @@
 package csi
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
 	"time"
+	"unsafe"
 )
 
 // Radio is an air interface. Its values are those of the proto enum.
@@ -50,7 +52,12 @@ func (l Layout) Values() int { return l.Streams() * len(l.Subcarriers) }
 // Equal reports whether frames of the two layouts can be compared value by value.
 func (l Layout) Equal(other Layout) bool {
 	return l.Radio == other.Radio && l.Tx == other.Tx && l.Rx == other.Rx &&
-		l.SpacingHz == other.SpacingHz && slices.Equal(l.Subcarriers, other.Subcarriers)
+		l.SpacingHz == other.SpacingHz && bytes.Equal(bytesOf(l.Subcarriers), bytesOf(other.Subcarriers))
+}
+
+// bytesOf lets tones be compared many at a time.
+func bytesOf(tones []int32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(tones))), 4*len(tones))
 }
 
 // Shape spells the dimensions, as in "1x2x242".

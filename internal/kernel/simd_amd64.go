@@ -21,7 +21,7 @@ func logSIMD(n int, dst []float32, x []float32) (done int)
 func conjDotSIMD(n int, sums *[4]float32, x []complex64, y []complex64) (done int)
 
 //go:noescape
-func blendSIMD(n int, y []complex64, a float32, bReal float32, bImag float32, x []complex64) (done int)
+func mixSIMD(n int, dst []complex64, y []complex64, x []complex64, a float32, bReal float32, bImag float32) (done int)
 
 //go:noescape
 func mulSIMD(n int, dst []complex64, x []complex64, y []complex64) (done int)

@@ -3,61 +3,80 @@
 #include "textflag.h"
 
 // func dotSIMD(n int, sums *[2]float32, x []float32, y []float32) (done int)
-// Requires: AVX, AVX512DQ, AVX512F, FMA3
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
 TEXT ·dotSIMD(SB), NOSPLIT, $0-72
 	MOVQ   n+0(FP), CX
 	XORQ   AX, AX
 	CMPB   ·level+0(SB), $0x02
 	JLT    end_avx512
-	LEAQ   16(AX), DX
-	CMPQ   DX, CX
-	JGT    end_avx512
-	MOVQ   x_base+16(FP), DX
-	MOVQ   y_base+40(FP), BX
+	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
+	MOVQ   x_base+16(FP), DX
+	MOVQ   y_base+40(FP), BX
+	LEAQ   64(AX), SI
+	CMPQ   SI, CX
+	JGT    short_avx512
 
 unrolled_avx512:
 	LEAQ        64(AX), SI
 	CMPQ        SI, CX
 	JGT         unrolled_done_avx512
-	VMOVUPS     (DX)(AX*4), Z0
-	VFMADD231PS (BX)(AX*4), Z0, Z1
-	VMOVUPS     64(DX)(AX*4), Z0
-	VFMADD231PS 64(BX)(AX*4), Z0, Z2
-	VMOVUPS     128(DX)(AX*4), Z0
-	VFMADD231PS 128(BX)(AX*4), Z0, Z3
-	VMOVUPS     192(DX)(AX*4), Z0
-	VFMADD231PS 192(BX)(AX*4), Z0, Z4
+	VMOVUPS     (DX)(AX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z5
+	VFMADD231PS Z4, Z5, Z0
+	VMOVUPS     64(DX)(AX*4), Z4
+	VMOVUPS     64(BX)(AX*4), Z5
+	VFMADD231PS Z4, Z5, Z1
+	VMOVUPS     128(DX)(AX*4), Z4
+	VMOVUPS     128(BX)(AX*4), Z5
+	VFMADD231PS Z4, Z5, Z2
+	VMOVUPS     192(DX)(AX*4), Z4
+	VMOVUPS     192(BX)(AX*4), Z5
+	VFMADD231PS Z4, Z5, Z3
 	ADDQ        $0x00000040, AX
 	JMP         unrolled_avx512
 
 unrolled_done_avx512:
+	VADDPS Z1, Z0, Z0
+	VADDPS Z2, Z0, Z0
+	VADDPS Z3, Z0, Z0
+
+short_avx512:
 each_avx512:
 	LEAQ        16(AX), SI
 	CMPQ        SI, CX
 	JGT         each_done_avx512
-	VMOVUPS     (DX)(AX*4), Z0
-	VFMADD231PS (BX)(AX*4), Z0, Z1
+	VMOVUPS     (DX)(AX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z5
+	VFMADD231PS Z4, Z5, Z0
 	ADDQ        $0x00000010, AX
 	JMP         each_avx512
 
 each_done_avx512:
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z4, Z1, Z1
+	MOVQ        CX, SI
+	SUBQ        AX, SI
+	JZ          covered_avx512
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, DI
+	KMOVW       DI, K2
+	VMOVUPS.Z   (DX)(AX*4), K2, Z4
+	VMOVUPS.Z   (BX)(AX*4), K2, Z5
+	VFMADD231PS Z4, Z5, Z0
+	MOVQ        CX, AX
+
+covered_avx512:
 	MOVQ          sums+8(FP), DX
-	VEXTRACTF64X4 $0x01, Z1, Y5
-	VADDPS        Y5, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X5
-	VADDPS        X5, X1, X1
-	VMOVHLPS      X1, X1, X5
-	VADDPS        X5, X1, X1
-	VMOVSD        (DX), X5
-	VADDPS        X5, X1, X1
-	VMOVSD        X1, (DX)
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (DX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (DX)
 	VZEROUPPER
 
 end_avx512:
@@ -66,50 +85,60 @@ end_avx512:
 	LEAQ   8(AX), DX
 	CMPQ   DX, CX
 	JGT    end_avx2
-	MOVQ   x_base+16(FP), DX
-	MOVQ   y_base+40(FP), BX
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
+	MOVQ   x_base+16(FP), DX
+	MOVQ   y_base+40(FP), BX
+	LEAQ   32(AX), SI
+	CMPQ   SI, CX
+	JGT    short_avx2
 
 unrolled_avx2:
 	LEAQ        32(AX), SI
 	CMPQ        SI, CX
 	JGT         unrolled_done_avx2
-	VMOVUPS     (DX)(AX*4), Y0
-	VFMADD231PS (BX)(AX*4), Y0, Y1
-	VMOVUPS     32(DX)(AX*4), Y0
-	VFMADD231PS 32(BX)(AX*4), Y0, Y2
-	VMOVUPS     64(DX)(AX*4), Y0
-	VFMADD231PS 64(BX)(AX*4), Y0, Y3
-	VMOVUPS     96(DX)(AX*4), Y0
-	VFMADD231PS 96(BX)(AX*4), Y0, Y4
+	VMOVUPS     (DX)(AX*4), Y4
+	VMOVUPS     (BX)(AX*4), Y5
+	VFMADD231PS Y4, Y5, Y0
+	VMOVUPS     32(DX)(AX*4), Y4
+	VMOVUPS     32(BX)(AX*4), Y5
+	VFMADD231PS Y4, Y5, Y1
+	VMOVUPS     64(DX)(AX*4), Y4
+	VMOVUPS     64(BX)(AX*4), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS     96(DX)(AX*4), Y4
+	VMOVUPS     96(BX)(AX*4), Y5
+	VFMADD231PS Y4, Y5, Y3
 	ADDQ        $0x00000020, AX
 	JMP         unrolled_avx2
 
 unrolled_done_avx2:
+	VADDPS Y1, Y0, Y0
+	VADDPS Y2, Y0, Y0
+	VADDPS Y3, Y0, Y0
+
+short_avx2:
 each_avx2:
 	LEAQ        8(AX), SI
 	CMPQ        SI, CX
 	JGT         each_done_avx2
-	VMOVUPS     (DX)(AX*4), Y0
-	VFMADD231PS (BX)(AX*4), Y0, Y1
+	VMOVUPS     (DX)(AX*4), Y4
+	VMOVUPS     (BX)(AX*4), Y5
+	VFMADD231PS Y4, Y5, Y0
 	ADDQ        $0x00000008, AX
 	JMP         each_avx2
 
 each_done_avx2:
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y4, Y1, Y1
 	MOVQ         sums+8(FP), CX
-	VEXTRACTF128 $0x01, Y1, X5
-	VADDPS       X5, X1, X1
-	VMOVHLPS     X1, X1, X5
-	VADDPS       X5, X1, X1
-	VMOVSD       (CX), X5
-	VADDPS       X5, X1, X1
-	VMOVSD       X1, (CX)
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X4, X0, X0
+	VMOVHLPS     X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSD       (CX), X4
+	VADDPS       X4, X0, X0
+	VMOVSD       X0, (CX)
 	VZEROUPPER
 
 end_avx2:
@@ -117,66 +146,86 @@ end_avx2:
 	RET
 
 // func distanceSIMD(n int, sums *[2]float32, x []float32, y []float32) (done int)
-// Requires: AVX, AVX512DQ, AVX512F, FMA3
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
 TEXT ·distanceSIMD(SB), NOSPLIT, $0-72
 	MOVQ   n+0(FP), CX
 	XORQ   AX, AX
 	CMPB   ·level+0(SB), $0x02
 	JLT    end_avx512
-	LEAQ   16(AX), DX
-	CMPQ   DX, CX
-	JGT    end_avx512
-	MOVQ   x_base+16(FP), DX
-	MOVQ   y_base+40(FP), BX
+	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
+	MOVQ   x_base+16(FP), DX
+	MOVQ   y_base+40(FP), BX
+	LEAQ   64(AX), SI
+	CMPQ   SI, CX
+	JGT    short_avx512
 
 unrolled_avx512:
 	LEAQ        64(AX), SI
 	CMPQ        SI, CX
 	JGT         unrolled_done_avx512
-	VMOVUPS     (DX)(AX*4), Z0
-	VSUBPS      (BX)(AX*4), Z0, Z0
-	VFMADD231PS Z0, Z0, Z1
-	VMOVUPS     64(DX)(AX*4), Z0
-	VSUBPS      64(BX)(AX*4), Z0, Z0
-	VFMADD231PS Z0, Z0, Z2
-	VMOVUPS     128(DX)(AX*4), Z0
-	VSUBPS      128(BX)(AX*4), Z0, Z0
-	VFMADD231PS Z0, Z0, Z3
-	VMOVUPS     192(DX)(AX*4), Z0
-	VSUBPS      192(BX)(AX*4), Z0, Z0
-	VFMADD231PS Z0, Z0, Z4
+	VMOVUPS     (DX)(AX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z5
+	VSUBPS      Z5, Z4, Z4
+	VFMADD231PS Z4, Z4, Z0
+	VMOVUPS     64(DX)(AX*4), Z4
+	VMOVUPS     64(BX)(AX*4), Z5
+	VSUBPS      Z5, Z4, Z4
+	VFMADD231PS Z4, Z4, Z1
+	VMOVUPS     128(DX)(AX*4), Z4
+	VMOVUPS     128(BX)(AX*4), Z5
+	VSUBPS      Z5, Z4, Z4
+	VFMADD231PS Z4, Z4, Z2
+	VMOVUPS     192(DX)(AX*4), Z4
+	VMOVUPS     192(BX)(AX*4), Z5
+	VSUBPS      Z5, Z4, Z4
+	VFMADD231PS Z4, Z4, Z3
 	ADDQ        $0x00000040, AX
 	JMP         unrolled_avx512
 
 unrolled_done_avx512:
+	VADDPS Z1, Z0, Z0
+	VADDPS Z2, Z0, Z0
+	VADDPS Z3, Z0, Z0
+
+short_avx512:
 each_avx512:
 	LEAQ        16(AX), SI
 	CMPQ        SI, CX
 	JGT         each_done_avx512
-	VMOVUPS     (DX)(AX*4), Z0
-	VSUBPS      (BX)(AX*4), Z0, Z0
-	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     (DX)(AX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z5
+	VSUBPS      Z5, Z4, Z4
+	VFMADD231PS Z4, Z4, Z0
 	ADDQ        $0x00000010, AX
 	JMP         each_avx512
 
 each_done_avx512:
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z4, Z1, Z1
+	MOVQ        CX, SI
+	SUBQ        AX, SI
+	JZ          covered_avx512
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, DI
+	KMOVW       DI, K2
+	VMOVUPS.Z   (DX)(AX*4), K2, Z4
+	VMOVUPS.Z   (BX)(AX*4), K2, Z5
+	VSUBPS      Z5, Z4, Z4
+	VFMADD231PS Z4, Z4, Z0
+	MOVQ        CX, AX
+
+covered_avx512:
 	MOVQ          sums+8(FP), DX
-	VEXTRACTF64X4 $0x01, Z1, Y5
-	VADDPS        Y5, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X5
-	VADDPS        X5, X1, X1
-	VMOVHLPS      X1, X1, X5
-	VADDPS        X5, X1, X1
-	VMOVSD        (DX), X5
-	VADDPS        X5, X1, X1
-	VMOVSD        X1, (DX)
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (DX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (DX)
 	VZEROUPPER
 
 end_avx512:
@@ -185,55 +234,65 @@ end_avx512:
 	LEAQ   8(AX), DX
 	CMPQ   DX, CX
 	JGT    end_avx2
-	MOVQ   x_base+16(FP), DX
-	MOVQ   y_base+40(FP), BX
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
+	MOVQ   x_base+16(FP), DX
+	MOVQ   y_base+40(FP), BX
+	LEAQ   32(AX), SI
+	CMPQ   SI, CX
+	JGT    short_avx2
 
 unrolled_avx2:
 	LEAQ        32(AX), SI
 	CMPQ        SI, CX
 	JGT         unrolled_done_avx2
-	VMOVUPS     (DX)(AX*4), Y0
-	VSUBPS      (BX)(AX*4), Y0, Y0
-	VFMADD231PS Y0, Y0, Y1
-	VMOVUPS     32(DX)(AX*4), Y0
-	VSUBPS      32(BX)(AX*4), Y0, Y0
-	VFMADD231PS Y0, Y0, Y2
-	VMOVUPS     64(DX)(AX*4), Y0
-	VSUBPS      64(BX)(AX*4), Y0, Y0
-	VFMADD231PS Y0, Y0, Y3
-	VMOVUPS     96(DX)(AX*4), Y0
-	VSUBPS      96(BX)(AX*4), Y0, Y0
-	VFMADD231PS Y0, Y0, Y4
+	VMOVUPS     (DX)(AX*4), Y4
+	VMOVUPS     (BX)(AX*4), Y5
+	VSUBPS      Y5, Y4, Y4
+	VFMADD231PS Y4, Y4, Y0
+	VMOVUPS     32(DX)(AX*4), Y4
+	VMOVUPS     32(BX)(AX*4), Y5
+	VSUBPS      Y5, Y4, Y4
+	VFMADD231PS Y4, Y4, Y1
+	VMOVUPS     64(DX)(AX*4), Y4
+	VMOVUPS     64(BX)(AX*4), Y5
+	VSUBPS      Y5, Y4, Y4
+	VFMADD231PS Y4, Y4, Y2
+	VMOVUPS     96(DX)(AX*4), Y4
+	VMOVUPS     96(BX)(AX*4), Y5
+	VSUBPS      Y5, Y4, Y4
+	VFMADD231PS Y4, Y4, Y3
 	ADDQ        $0x00000020, AX
 	JMP         unrolled_avx2
 
 unrolled_done_avx2:
+	VADDPS Y1, Y0, Y0
+	VADDPS Y2, Y0, Y0
+	VADDPS Y3, Y0, Y0
+
+short_avx2:
 each_avx2:
 	LEAQ        8(AX), SI
 	CMPQ        SI, CX
 	JGT         each_done_avx2
-	VMOVUPS     (DX)(AX*4), Y0
-	VSUBPS      (BX)(AX*4), Y0, Y0
-	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     (DX)(AX*4), Y4
+	VMOVUPS     (BX)(AX*4), Y5
+	VSUBPS      Y5, Y4, Y4
+	VFMADD231PS Y4, Y4, Y0
 	ADDQ        $0x00000008, AX
 	JMP         each_avx2
 
 each_done_avx2:
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y4, Y1, Y1
 	MOVQ         sums+8(FP), CX
-	VEXTRACTF128 $0x01, Y1, X5
-	VADDPS       X5, X1, X1
-	VMOVHLPS     X1, X1, X5
-	VADDPS       X5, X1, X1
-	VMOVSD       (CX), X5
-	VADDPS       X5, X1, X1
-	VMOVSD       X1, (CX)
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X4, X0, X0
+	VMOVHLPS     X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSD       (CX), X4
+	VADDPS       X4, X0, X0
+	VMOVSD       X0, (CX)
 	VZEROUPPER
 
 end_avx2:
@@ -247,9 +306,6 @@ TEXT ·roundSIMD(SB), NOSPLIT, $0-48
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
 	MOVQ         dst+8(FP), DX
 	MOVQ         x_base+16(FP), BX
 	MOVL         $0x477fe000, SI
@@ -307,15 +363,12 @@ end_avx2:
 	RET
 
 // func axpySIMD(n int, y []float32, a float32, x []float32) (done int)
-// Requires: AVX, AVX512F, FMA3
+// Requires: AVX, AVX512F, BMI2, FMA3
 TEXT ·axpySIMD(SB), NOSPLIT, $0-72
 	MOVQ         n+0(FP), CX
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
 	MOVQ         y_base+8(FP), DX
 	VBROADCASTSS a+32(FP), Z0
 	MOVQ         x_base+40(FP), BX
@@ -325,12 +378,26 @@ each_avx512:
 	CMPQ        SI, CX
 	JGT         each_done_avx512
 	VMOVUPS     (DX)(AX*4), Z1
-	VFMADD231PS (BX)(AX*4), Z0, Z1
+	VMOVUPS     (BX)(AX*4), Z2
+	VFMADD231PS Z2, Z0, Z1
 	VMOVUPS     Z1, (DX)(AX*4)
 	ADDQ        $0x00000010, AX
 	JMP         each_avx512
 
 each_done_avx512:
+	MOVQ        CX, SI
+	SUBQ        AX, SI
+	JZ          covered_avx512
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, DI
+	KMOVW       DI, K2
+	VMOVUPS.Z   (DX)(AX*4), K2, Z1
+	VMOVUPS.Z   (BX)(AX*4), K2, Z2
+	VFMADD231PS Z2, Z0, Z1
+	VMOVUPS     Z1, K2, (DX)(AX*4)
+	MOVQ        CX, AX
+
+covered_avx512:
 	VZEROUPPER
 
 end_avx512:
@@ -348,7 +415,8 @@ each_avx2:
 	CMPQ        SI, CX
 	JGT         each_done_avx2
 	VMOVUPS     (DX)(AX*4), Y1
-	VFMADD231PS (BX)(AX*4), Y0, Y1
+	VMOVUPS     (BX)(AX*4), Y2
+	VFMADD231PS Y2, Y0, Y1
 	VMOVUPS     Y1, (DX)(AX*4)
 	ADDQ        $0x00000008, AX
 	JMP         each_avx2
@@ -361,15 +429,12 @@ end_avx2:
 	RET
 
 // func logSIMD(n int, dst []float32, x []float32) (done int)
-// Requires: AVX, AVX2, AVX512F, FMA3
+// Requires: AVX, AVX2, AVX512F, BMI2, FMA3
 TEXT ·logSIMD(SB), NOSPLIT, $0-64
 	MOVQ         n+0(FP), CX
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
 	MOVQ         dst_base+8(FP), DX
 	MOVQ         x_base+32(FP), BX
 	MOVL         $0x00800000, SI
@@ -424,6 +489,34 @@ each_avx512:
 	JMP         each_avx512
 
 each_done_avx512:
+	MOVQ        CX, SI
+	SUBQ        AX, SI
+	JZ          covered_avx512
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, DI
+	KMOVW       DI, K2
+	VMOVUPS.Z   (BX)(AX*4), K2, Z12
+	VMAXPS      Z0, Z12, Z8
+	VSUBPS      Z12, Z12, Z12
+	VPSUBD      Z1, Z8, Z9
+	VPSRAD      $0x17, Z9, Z9
+	VPSLLD      $0x17, Z9, Z11
+	VPSUBD      Z11, Z8, Z8
+	VCVTDQ2PS   Z9, Z9
+	VSUBPS      Z2, Z8, Z10
+	VADDPS      Z2, Z8, Z11
+	VDIVPS      Z11, Z10, Z10
+	VMULPS      Z10, Z10, Z11
+	VMOVAPS     Z4, Z8
+	VFMADD213PS Z5, Z11, Z8
+	VFMADD213PS Z6, Z11, Z8
+	VFMADD213PS Z7, Z11, Z8
+	VFMADD231PS Z10, Z8, Z12
+	VFMADD231PS Z9, Z3, Z12
+	VMOVUPS     Z12, K2, (DX)(AX*4)
+	MOVQ        CX, AX
+
+covered_avx512:
 	VZEROUPPER
 
 end_avx512:
@@ -493,93 +586,109 @@ end_avx2:
 	RET
 
 // func conjDotSIMD(n int, sums *[4]float32, x []complex64, y []complex64) (done int)
-// Requires: AVX, AVX512DQ, AVX512F, FMA3
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
 TEXT ·conjDotSIMD(SB), NOSPLIT, $0-72
 	MOVQ   n+0(FP), CX
 	XORQ   AX, AX
 	CMPB   ·level+0(SB), $0x02
 	JLT    end_avx512
-	LEAQ   16(AX), DX
-	CMPQ   DX, CX
-	JGT    end_avx512
-	MOVQ   x_base+16(FP), DX
-	MOVQ   y_base+40(FP), BX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
+	MOVQ   x_base+16(FP), DX
+	MOVQ   y_base+40(FP), BX
+	LEAQ   64(AX), SI
+	CMPQ   SI, CX
+	JGT    short_avx512
 
 unrolled_avx512:
 	LEAQ        64(AX), SI
 	CMPQ        SI, CX
 	JGT         unrolled_done_avx512
-	VMOVUPS     (DX)(AX*4), Z0
-	VMOVUPS     (BX)(AX*4), Z1
-	VFMADD231PS Z0, Z1, Z2
-	VPERMILPS   $0xb1, Z1, Z1
-	VFMADD231PS Z0, Z1, Z3
-	VMOVUPS     64(DX)(AX*4), Z0
-	VMOVUPS     64(BX)(AX*4), Z1
-	VFMADD231PS Z0, Z1, Z4
-	VPERMILPS   $0xb1, Z1, Z1
-	VFMADD231PS Z0, Z1, Z5
-	VMOVUPS     128(DX)(AX*4), Z0
-	VMOVUPS     128(BX)(AX*4), Z1
-	VFMADD231PS Z0, Z1, Z6
-	VPERMILPS   $0xb1, Z1, Z1
-	VFMADD231PS Z0, Z1, Z7
-	VMOVUPS     192(DX)(AX*4), Z0
-	VMOVUPS     192(BX)(AX*4), Z1
-	VFMADD231PS Z0, Z1, Z8
-	VPERMILPS   $0xb1, Z1, Z1
-	VFMADD231PS Z0, Z1, Z9
+	VMOVUPS     (DX)(AX*4), Z8
+	VMOVUPS     (BX)(AX*4), Z9
+	VFMADD231PS Z8, Z9, Z0
+	VPERMILPS   $0xb1, Z9, Z9
+	VFMADD231PS Z8, Z9, Z1
+	VMOVUPS     64(DX)(AX*4), Z8
+	VMOVUPS     64(BX)(AX*4), Z9
+	VFMADD231PS Z8, Z9, Z2
+	VPERMILPS   $0xb1, Z9, Z9
+	VFMADD231PS Z8, Z9, Z3
+	VMOVUPS     128(DX)(AX*4), Z8
+	VMOVUPS     128(BX)(AX*4), Z9
+	VFMADD231PS Z8, Z9, Z4
+	VPERMILPS   $0xb1, Z9, Z9
+	VFMADD231PS Z8, Z9, Z5
+	VMOVUPS     192(DX)(AX*4), Z8
+	VMOVUPS     192(BX)(AX*4), Z9
+	VFMADD231PS Z8, Z9, Z6
+	VPERMILPS   $0xb1, Z9, Z9
+	VFMADD231PS Z8, Z9, Z7
 	ADDQ        $0x00000040, AX
 	JMP         unrolled_avx512
 
 unrolled_done_avx512:
+	VADDPS Z2, Z0, Z0
+	VADDPS Z4, Z0, Z0
+	VADDPS Z6, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z5, Z1, Z1
+	VADDPS Z7, Z1, Z1
+
+short_avx512:
 each_avx512:
 	LEAQ        16(AX), SI
 	CMPQ        SI, CX
 	JGT         each_done_avx512
-	VMOVUPS     (DX)(AX*4), Z0
-	VMOVUPS     (BX)(AX*4), Z1
-	VFMADD231PS Z0, Z1, Z2
-	VPERMILPS   $0xb1, Z1, Z1
-	VFMADD231PS Z0, Z1, Z3
+	VMOVUPS     (DX)(AX*4), Z8
+	VMOVUPS     (BX)(AX*4), Z9
+	VFMADD231PS Z8, Z9, Z0
+	VPERMILPS   $0xb1, Z9, Z9
+	VFMADD231PS Z8, Z9, Z1
 	ADDQ        $0x00000010, AX
 	JMP         each_avx512
 
 each_done_avx512:
-	VADDPS        Z4, Z2, Z2
-	VADDPS        Z6, Z2, Z2
-	VADDPS        Z8, Z2, Z2
+	MOVQ        CX, SI
+	SUBQ        AX, SI
+	JZ          covered_avx512
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, DI
+	KMOVW       DI, K2
+	VMOVUPS.Z   (DX)(AX*4), K2, Z8
+	VMOVUPS.Z   (BX)(AX*4), K2, Z9
+	VFMADD231PS Z8, Z9, Z0
+	VPERMILPS   $0xb1, Z9, Z9
+	VFMADD231PS Z8, Z9, Z1
+	MOVQ        CX, AX
+
+covered_avx512:
 	MOVQ          sums+8(FP), DX
-	VEXTRACTF64X4 $0x01, Z2, Y10
-	VADDPS        Y10, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X10
-	VADDPS        X10, X2, X2
-	VMOVHLPS      X2, X2, X10
-	VADDPS        X10, X2, X2
-	VMOVSD        (DX), X10
-	VADDPS        X10, X2, X2
-	VMOVSD        X2, (DX)
-	VADDPS        Z5, Z3, Z3
-	VADDPS        Z7, Z3, Z3
-	VADDPS        Z9, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VMOVHLPS      X0, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSD        (DX), X8
+	VADDPS        X8, X0, X0
+	VMOVSD        X0, (DX)
 	MOVQ          sums+8(FP), DX
-	VEXTRACTF64X4 $0x01, Z3, Y11
-	VADDPS        Y11, Y3, Y3
-	VEXTRACTF128  $0x01, Y3, X11
-	VADDPS        X11, X3, X3
-	VMOVHLPS      X3, X3, X11
-	VADDPS        X11, X3, X3
-	VMOVSD        8(DX), X11
-	VADDPS        X11, X3, X3
-	VMOVSD        X3, 8(DX)
+	VEXTRACTF64X4 $0x01, Z1, Y9
+	VADDPS        Y9, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X9
+	VADDPS        X9, X1, X1
+	VMOVHLPS      X1, X1, X9
+	VADDPS        X9, X1, X1
+	VMOVSD        8(DX), X9
+	VADDPS        X9, X1, X1
+	VMOVSD        X1, 8(DX)
 	VZEROUPPER
 
 end_avx512:
@@ -588,116 +697,136 @@ end_avx512:
 	LEAQ   8(AX), DX
 	CMPQ   DX, CX
 	JGT    end_avx2
-	MOVQ   x_base+16(FP), DX
-	MOVQ   y_base+40(FP), BX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
+	MOVQ   x_base+16(FP), DX
+	MOVQ   y_base+40(FP), BX
+	LEAQ   32(AX), SI
+	CMPQ   SI, CX
+	JGT    short_avx2
 
 unrolled_avx2:
 	LEAQ        32(AX), SI
 	CMPQ        SI, CX
 	JGT         unrolled_done_avx2
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     (BX)(AX*4), Y1
-	VFMADD231PS Y0, Y1, Y2
-	VPERMILPS   $0xb1, Y1, Y1
-	VFMADD231PS Y0, Y1, Y3
-	VMOVUPS     32(DX)(AX*4), Y0
-	VMOVUPS     32(BX)(AX*4), Y1
-	VFMADD231PS Y0, Y1, Y4
-	VPERMILPS   $0xb1, Y1, Y1
-	VFMADD231PS Y0, Y1, Y5
-	VMOVUPS     64(DX)(AX*4), Y0
-	VMOVUPS     64(BX)(AX*4), Y1
-	VFMADD231PS Y0, Y1, Y6
-	VPERMILPS   $0xb1, Y1, Y1
-	VFMADD231PS Y0, Y1, Y7
-	VMOVUPS     96(DX)(AX*4), Y0
-	VMOVUPS     96(BX)(AX*4), Y1
-	VFMADD231PS Y0, Y1, Y8
-	VPERMILPS   $0xb1, Y1, Y1
-	VFMADD231PS Y0, Y1, Y9
+	VMOVUPS     (DX)(AX*4), Y8
+	VMOVUPS     (BX)(AX*4), Y9
+	VFMADD231PS Y8, Y9, Y0
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y1
+	VMOVUPS     32(DX)(AX*4), Y8
+	VMOVUPS     32(BX)(AX*4), Y9
+	VFMADD231PS Y8, Y9, Y2
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y3
+	VMOVUPS     64(DX)(AX*4), Y8
+	VMOVUPS     64(BX)(AX*4), Y9
+	VFMADD231PS Y8, Y9, Y4
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y5
+	VMOVUPS     96(DX)(AX*4), Y8
+	VMOVUPS     96(BX)(AX*4), Y9
+	VFMADD231PS Y8, Y9, Y6
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $0x00000020, AX
 	JMP         unrolled_avx2
 
 unrolled_done_avx2:
+	VADDPS Y2, Y0, Y0
+	VADDPS Y4, Y0, Y0
+	VADDPS Y6, Y0, Y0
+	VADDPS Y3, Y1, Y1
+	VADDPS Y5, Y1, Y1
+	VADDPS Y7, Y1, Y1
+
+short_avx2:
 each_avx2:
 	LEAQ        8(AX), SI
 	CMPQ        SI, CX
 	JGT         each_done_avx2
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     (BX)(AX*4), Y1
-	VFMADD231PS Y0, Y1, Y2
-	VPERMILPS   $0xb1, Y1, Y1
-	VFMADD231PS Y0, Y1, Y3
+	VMOVUPS     (DX)(AX*4), Y8
+	VMOVUPS     (BX)(AX*4), Y9
+	VFMADD231PS Y8, Y9, Y0
+	VPERMILPS   $0xb1, Y9, Y9
+	VFMADD231PS Y8, Y9, Y1
 	ADDQ        $0x00000008, AX
 	JMP         each_avx2
 
 each_done_avx2:
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y8, Y2, Y2
 	MOVQ         sums+8(FP), CX
-	VEXTRACTF128 $0x01, Y2, X10
-	VADDPS       X10, X2, X2
-	VMOVHLPS     X2, X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSD       (CX), X10
-	VADDPS       X10, X2, X2
-	VMOVSD       X2, (CX)
-	VADDPS       Y5, Y3, Y3
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y9, Y3, Y3
+	VEXTRACTF128 $0x01, Y0, X8
+	VADDPS       X8, X0, X0
+	VMOVHLPS     X0, X0, X8
+	VADDPS       X8, X0, X0
+	VMOVSD       (CX), X8
+	VADDPS       X8, X0, X0
+	VMOVSD       X0, (CX)
 	MOVQ         sums+8(FP), CX
-	VEXTRACTF128 $0x01, Y3, X11
-	VADDPS       X11, X3, X3
-	VMOVHLPS     X3, X3, X11
-	VADDPS       X11, X3, X3
-	VMOVSD       8(CX), X11
-	VADDPS       X11, X3, X3
-	VMOVSD       X3, 8(CX)
+	VEXTRACTF128 $0x01, Y1, X9
+	VADDPS       X9, X1, X1
+	VMOVHLPS     X1, X1, X9
+	VADDPS       X9, X1, X1
+	VMOVSD       8(CX), X9
+	VADDPS       X9, X1, X1
+	VMOVSD       X1, 8(CX)
 	VZEROUPPER
 
 end_avx2:
 	MOVQ AX, done+64(FP)
 	RET
 
-// func blendSIMD(n int, y []complex64, a float32, bReal float32, bImag float32, x []complex64) (done int)
-// Requires: AVX, AVX512F, FMA3
-TEXT ·blendSIMD(SB), NOSPLIT, $0-80
+// func mixSIMD(n int, dst []complex64, y []complex64, x []complex64, a float32, bReal float32, bImag float32) (done int)
+// Requires: AVX, AVX512F, BMI2, FMA3
+TEXT ·mixSIMD(SB), NOSPLIT, $0-104
 	MOVQ         n+0(FP), CX
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
-	MOVQ         y_base+8(FP), DX
-	MOVQ         x_base+48(FP), BX
-	VBROADCASTSS a+32(FP), Z0
-	VBROADCASTSS bReal+36(FP), Z1
-	VBROADCASTSS bImag+40(FP), Z2
+	MOVQ         dst_base+8(FP), DX
+	MOVQ         y_base+32(FP), BX
+	MOVQ         x_base+56(FP), SI
+	VBROADCASTSS a+80(FP), Z0
+	VBROADCASTSS bReal+84(FP), Z1
+	VBROADCASTSS bImag+88(FP), Z2
 
 each_avx512:
-	LEAQ           16(AX), SI
-	CMPQ           SI, CX
+	LEAQ           16(AX), DI
+	CMPQ           DI, CX
 	JGT            each_done_avx512
-	VMOVUPS        (BX)(AX*4), Z3
+	VMOVUPS        (SI)(AX*4), Z3
 	VPERMILPS      $0xb1, Z3, Z4
 	VMULPS         Z2, Z4, Z4
 	VFMADDSUB231PS Z1, Z3, Z4
-	VFMADD231PS    (DX)(AX*4), Z0, Z4
+	VMOVUPS        (BX)(AX*4), Z5
+	VFMADD231PS    Z5, Z0, Z4
 	VMOVUPS        Z4, (DX)(AX*4)
 	ADDQ           $0x00000010, AX
 	JMP            each_avx512
 
 each_done_avx512:
+	MOVQ           CX, DI
+	SUBQ           AX, DI
+	JZ             covered_avx512
+	MOVQ           $-1, R8
+	BZHIQ          DI, R8, R8
+	KMOVW          R8, K2
+	VMOVUPS.Z      (SI)(AX*4), K2, Z3
+	VPERMILPS      $0xb1, Z3, Z4
+	VMULPS         Z2, Z4, Z4
+	VFMADDSUB231PS Z1, Z3, Z4
+	VMOVUPS.Z      (BX)(AX*4), K2, Z5
+	VFMADD231PS    Z5, Z0, Z4
+	VMOVUPS        Z4, K2, (DX)(AX*4)
+	MOVQ           CX, AX
+
+covered_avx512:
 	VZEROUPPER
 
 end_avx512:
@@ -706,21 +835,23 @@ end_avx512:
 	LEAQ         8(AX), DX
 	CMPQ         DX, CX
 	JGT          end_avx2
-	MOVQ         y_base+8(FP), DX
-	MOVQ         x_base+48(FP), BX
-	VBROADCASTSS a+32(FP), Y0
-	VBROADCASTSS bReal+36(FP), Y1
-	VBROADCASTSS bImag+40(FP), Y2
+	MOVQ         dst_base+8(FP), DX
+	MOVQ         y_base+32(FP), BX
+	MOVQ         x_base+56(FP), SI
+	VBROADCASTSS a+80(FP), Y0
+	VBROADCASTSS bReal+84(FP), Y1
+	VBROADCASTSS bImag+88(FP), Y2
 
 each_avx2:
-	LEAQ           8(AX), SI
-	CMPQ           SI, CX
+	LEAQ           8(AX), DI
+	CMPQ           DI, CX
 	JGT            each_done_avx2
-	VMOVUPS        (BX)(AX*4), Y3
+	VMOVUPS        (SI)(AX*4), Y3
 	VPERMILPS      $0xb1, Y3, Y4
 	VMULPS         Y2, Y4, Y4
 	VFMADDSUB231PS Y1, Y3, Y4
-	VFMADD231PS    (DX)(AX*4), Y0, Y4
+	VMOVUPS        (BX)(AX*4), Y5
+	VFMADD231PS    Y5, Y0, Y4
 	VMOVUPS        Y4, (DX)(AX*4)
 	ADDQ           $0x00000008, AX
 	JMP            each_avx2
@@ -729,19 +860,16 @@ each_done_avx2:
 	VZEROUPPER
 
 end_avx2:
-	MOVQ AX, done+72(FP)
+	MOVQ AX, done+96(FP)
 	RET
 
 // func mulSIMD(n int, dst []complex64, x []complex64, y []complex64) (done int)
-// Requires: AVX, AVX512F, FMA3
+// Requires: AVX, AVX512F, BMI2, FMA3
 TEXT ·mulSIMD(SB), NOSPLIT, $0-88
 	MOVQ n+0(FP), CX
 	XORQ AX, AX
 	CMPB ·level+0(SB), $0x02
 	JLT  end_avx512
-	LEAQ 16(AX), DX
-	CMPQ DX, CX
-	JGT  end_avx512
 	MOVQ dst_base+8(FP), DX
 	MOVQ x_base+32(FP), BX
 	MOVQ y_base+56(FP), SI
@@ -750,8 +878,9 @@ each_avx512:
 	LEAQ           16(AX), DI
 	CMPQ           DI, CX
 	JGT            each_done_avx512
-	VMOVSLDUP      (SI)(AX*4), Z0
-	VMOVSHDUP      (SI)(AX*4), Z1
+	VMOVUPS        (SI)(AX*4), Z1
+	VMOVSLDUP      Z1, Z0
+	VMOVSHDUP      Z1, Z1
 	VMOVUPS        (BX)(AX*4), Z2
 	VPERMILPS      $0xb1, Z2, Z3
 	VMULPS         Z1, Z3, Z3
@@ -761,6 +890,23 @@ each_avx512:
 	JMP            each_avx512
 
 each_done_avx512:
+	MOVQ           CX, DI
+	SUBQ           AX, DI
+	JZ             covered_avx512
+	MOVQ           $-1, R8
+	BZHIQ          DI, R8, R8
+	KMOVW          R8, K2
+	VMOVUPS.Z      (SI)(AX*4), K2, Z1
+	VMOVSLDUP      Z1, Z0
+	VMOVSHDUP      Z1, Z1
+	VMOVUPS.Z      (BX)(AX*4), K2, Z2
+	VPERMILPS      $0xb1, Z2, Z3
+	VMULPS         Z1, Z3, Z3
+	VFMADDSUB231PS Z0, Z2, Z3
+	VMOVUPS        Z3, K2, (DX)(AX*4)
+	MOVQ           CX, AX
+
+covered_avx512:
 	VZEROUPPER
 
 end_avx512:
@@ -777,8 +923,9 @@ each_avx2:
 	LEAQ           8(AX), DI
 	CMPQ           DI, CX
 	JGT            each_done_avx2
-	VMOVSLDUP      (SI)(AX*4), Y0
-	VMOVSHDUP      (SI)(AX*4), Y1
+	VMOVUPS        (SI)(AX*4), Y1
+	VMOVSLDUP      Y1, Y0
+	VMOVSHDUP      Y1, Y1
 	VMOVUPS        (BX)(AX*4), Y2
 	VPERMILPS      $0xb1, Y2, Y3
 	VMULPS         Y1, Y3, Y3
@@ -795,15 +942,12 @@ end_avx2:
 	RET
 
 // func turnSIMD(n int, dst []float32, x []float32) (done int)
-// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI2, FMA3
 TEXT ·turnSIMD(SB), NOSPLIT, $0-64
 	MOVQ         n+0(FP), CX
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
 	MOVQ         dst_base+8(FP), DX
 	MOVQ         x_base+32(FP), BX
 	VXORPS       Z0, Z0, Z0
@@ -824,6 +968,20 @@ each_avx512:
 	JMP            each_avx512
 
 each_done_avx512:
+	MOVQ           CX, SI
+	SUBQ           AX, SI
+	JZ             covered_avx512
+	MOVQ           $-1, DI
+	BZHIQ          SI, DI, DI
+	KMOVW          DI, K2
+	VMOVUPS.Z      (BX)(AX*4), K2, Z2
+	VPERMILPS      $0xb1, Z2, Z3
+	VMULPS         Z1, Z3, Z3
+	VFMADDSUB231PS Z0, Z2, Z3
+	VMOVUPS        Z3, K2, (DX)(AX*4)
+	MOVQ           CX, AX
+
+covered_avx512:
 	VZEROUPPER
 
 end_avx512:
@@ -859,15 +1017,12 @@ end_avx2:
 	RET
 
 // func affineSIMD(n int, size int, dst []float32, x []float32, scale []float32, shift []float32, plus []float32, floor float32) (done int)
-// Requires: AVX, AVX512F, FMA3
+// Requires: AVX, AVX512F, BMI2, FMA3
 TEXT ·affineSIMD(SB), NOSPLIT, $0-152
 	MOVQ         n+0(FP), CX
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
 	MOVQ         dst_base+16(FP), DX
 	MOVQ         x_base+40(FP), BX
 	MOVQ         plus_base+112(FP), SI
@@ -888,7 +1043,8 @@ row_avx512:
 	VFMADD213PS Z2, Z1, Z3
 	TESTQ       SI, SI
 	JZ          floor_avx512
-	VADDPS      (SI)(R9*4), Z3, Z3
+	VMOVUPS     (SI)(R9*4), Z4
+	VADDPS      Z4, Z3, Z3
 
 floor_avx512:
 	VMAXPS  Z3, Z0, Z3
@@ -900,6 +1056,32 @@ floor_avx512:
 	JMP     each_avx512
 
 each_done_avx512:
+	MOVQ      CX, R9
+	SUBQ      AX, R9
+	JZ        covered_avx512
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R10
+	KMOVW     R10, K2
+	VMOVUPS.Z (DI)(AX*4), K2, Z1
+	VMOVUPS.Z (R8)(AX*4), K2, Z2
+
+row_masked_avx512:
+	VMOVUPS.Z   (BX)(AX*4), K2, Z3
+	VFMADD213PS Z2, Z1, Z3
+	TESTQ       SI, SI
+	JZ          floor_masked_avx512
+	VMOVUPS.Z   (SI)(AX*4), K2, Z4
+	VADDPS      Z4, Z3, Z3
+
+floor_masked_avx512:
+	VMAXPS  Z3, Z0, Z3
+	VMOVUPS Z3, K2, (DX)(AX*4)
+	ADDQ    CX, AX
+	CMPQ    AX, size+8(FP)
+	JLT     row_masked_avx512
+	MOVQ    CX, AX
+
+covered_avx512:
 	VZEROUPPER
 
 end_avx512:
@@ -928,7 +1110,8 @@ row_avx2:
 	VFMADD213PS Y2, Y1, Y3
 	TESTQ       SI, SI
 	JZ          floor_avx2
-	VADDPS      (SI)(R9*4), Y3, Y3
+	VMOVUPS     (SI)(R9*4), Y4
+	VADDPS      Y4, Y3, Y3
 
 floor_avx2:
 	VMAXPS  Y3, Y0, Y3
@@ -947,15 +1130,12 @@ end_avx2:
 	RET
 
 // func momentsSIMD(n int, size int, sum []float32, dot []float32, x []float32, xCentre []float32, y []float32, yCentre []float32) (done int)
-// Requires: AVX, AVX512F, FMA3
+// Requires: AVX, AVX512F, BMI2, FMA3
 TEXT ·momentsSIMD(SB), NOSPLIT, $0-168
 	MOVQ n+0(FP), CX
 	XORQ AX, AX
 	CMPB ·level+0(SB), $0x02
 	JLT  end_avx512
-	LEAQ 16(AX), DX
-	CMPQ DX, CX
-	JGT  end_avx512
 	MOVQ sum_base+16(FP), DX
 	MOVQ dot_base+40(FP), BX
 	MOVQ x_base+64(FP), SI
@@ -989,6 +1169,33 @@ row_avx512:
 	JMP         each_avx512
 
 each_done_avx512:
+	MOVQ      CX, R10
+	SUBQ      AX, R10
+	JZ        covered_avx512
+	MOVQ      $-1, R11
+	BZHIQ     R10, R11, R11
+	KMOVW     R11, K2
+	VMOVUPS.Z (DX)(AX*4), K2, Z0
+	VMOVUPS.Z (BX)(AX*4), K2, Z1
+	VMOVUPS.Z (R8)(AX*4), K2, Z2
+	VMOVUPS.Z (R9)(AX*4), K2, Z3
+	MOVQ      AX, R8
+
+row_masked_avx512:
+	VMOVUPS.Z   (SI)(R8*4), K2, Z4
+	VMOVUPS.Z   (DI)(R8*4), K2, Z5
+	VSUBPS      Z2, Z4, Z4
+	VSUBPS      Z3, Z5, Z5
+	VADDPS      Z4, Z0, Z0
+	VFMADD231PS Z4, Z5, Z1
+	ADDQ        CX, R8
+	CMPQ        R8, size+8(FP)
+	JLT         row_masked_avx512
+	VMOVUPS     Z0, K2, (DX)(AX*4)
+	VMOVUPS     Z1, K2, (BX)(AX*4)
+	MOVQ        CX, AX
+
+covered_avx512:
 	VZEROUPPER
 
 end_avx512:
@@ -1043,9 +1250,6 @@ TEXT ·gateSIMD(SB), NOSPLIT, $0-88
 	XORQ   AX, AX
 	CMPB   ·level+0(SB), $0x02
 	JLT    end_avx512
-	LEAQ   16(AX), DX
-	CMPQ   DX, CX
-	JGT    end_avx512
 	MOVQ   dst_base+8(FP), DX
 	MOVQ   x_base+32(FP), BX
 	MOVQ   by_base+56(FP), SI
@@ -1101,9 +1305,6 @@ TEXT ·maxSIMD(SB), NOSPLIT, $0-88
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
 	MOVQ         dst_base+8(FP), DX
 	MOVQ         x_base+32(FP), BX
 	MOVL         $0xff800000, SI
@@ -1187,9 +1388,6 @@ TEXT ·routeSIMD(SB), NOSPLIT, $0-136
 	XORQ AX, AX
 	CMPB ·level+0(SB), $0x02
 	JLT  end_avx512
-	LEAQ 16(AX), DX
-	CMPQ DX, CX
-	JGT  end_avx512
 	MOVQ dx_base+8(FP), DX
 	MOVQ dy_base+32(FP), BX
 	MOVQ x_base+56(FP), SI
@@ -1269,9 +1467,6 @@ TEXT ·adamSIMD(SB), NOSPLIT, $0-136
 	XORQ         AX, AX
 	CMPB         ·level+0(SB), $0x02
 	JLT          end_avx512
-	LEAQ         16(AX), DX
-	CMPQ         DX, CX
-	JGT          end_avx512
 	MOVQ         weights_base+8(FP), DX
 	MOVQ         gradient_base+32(FP), BX
 	MOVQ         mean_base+56(FP), SI

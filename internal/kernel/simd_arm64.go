@@ -21,7 +21,7 @@ func logSIMD(n int, dst, x []float32) (done int)
 func conjDotSIMD(n int, sums *[4]float32, x, y []complex64) (done int)
 
 //go:noescape
-func blendSIMD(n int, y []complex64, a, bReal, bImag float32, x []complex64) (done int)
+func mixSIMD(n int, dst, y, x []complex64, a, bReal, bImag float32) (done int)
 
 //go:noescape
 func mulSIMD(n int, dst, x, y []complex64) (done int)

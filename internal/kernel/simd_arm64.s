@@ -307,7 +307,7 @@ end:
 	MOVD R0, done+64(FP)
 	RET
 
-TEXT ·blendSIMD(SB), NOSPLIT, $0-80
+TEXT ·mixSIMD(SB), NOSPLIT, $0-104
 	MOVD ZR, R0
 	MOVBU ·level(SB), R3
 	CBZ R3, end
@@ -315,23 +315,24 @@ TEXT ·blendSIMD(SB), NOSPLIT, $0-80
 	LSL $2, R2
 	ANDS $-16, R2, R1
 	BEQ end
-	MOVD y_base+8(FP), R4
-	MOVD x_base+48(FP), R5
-	FMOVS a+32(FP), F0
+	MOVD dst_base+8(FP), R4
+	MOVD y_base+32(FP), R5
+	MOVD x_base+56(FP), R6
+	FMOVS a+80(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVS bReal+36(FP), F1
+	FMOVS bReal+84(FP), F1
 	VDUP V1.S[0], V1.S4
-	FMOVS bImag+40(FP), F2
+	FMOVS bImag+88(FP), F2
 	VDUP V2.S[0], V2.S4
 	MOVD $0x3f800000bf800000, R3
 	VDUP R3, V3.D2
 	WORD $0x6e23dc42 // FMUL V2.4S, V2.4S, V3.4S
 each:
-	WORD $0x3ce068a4 // LDR Q4, [X5, X0]
+	WORD $0x3ce068c4 // LDR Q4, [X6, X0]
 	VREV64 V4.S4, V5.S4
 	WORD $0x6e22dca5 // FMUL V5.4S, V5.4S, V2.4S
 	VFMLA V1.S4, V4.S4, V5.S4
-	WORD $0x3ce06886 // LDR Q6, [X4, X0]
+	WORD $0x3ce068a6 // LDR Q6, [X5, X0]
 	VFMLA V0.S4, V6.S4, V5.S4
 	WORD $0x3ca06885 // STR Q5, [X4, X0]
 	ADD $16, R0
@@ -339,7 +340,7 @@ each:
 	BLT each
 end:
 	LSR $2, R0
-	MOVD R0, done+72(FP)
+	MOVD R0, done+96(FP)
 	RET
 
 TEXT ·mulSIMD(SB), NOSPLIT, $0-88

@@ -94,10 +94,13 @@ func ConjDot(x, y []complex64) complex64 {
 }
 
 // Blend sets y = a·y + b·x.
-func Blend(y []complex64, a float32, b complex64, x []complex64) {
-	need(len(y), len(x))
-	for i := blendSIMD(2*len(y), y, a, real(b), imag(b), x) / 2; i < len(y); i++ {
-		y[i] = complex(a*real(y[i]), a*imag(y[i])) + times(b, x[i])
+func Blend(y []complex64, a float32, b complex64, x []complex64) { Mix(y, a, y, b, x) }
+
+// Mix sets dst = a·y + b·x.
+func Mix(dst []complex64, a float32, y []complex64, b complex64, x []complex64) {
+	need(len(dst), len(y), len(x))
+	for i := mixSIMD(2*len(dst), dst, y, x, a, real(b), imag(b)) / 2; i < len(dst); i++ {
+		dst[i] = complex(a*real(y[i]), a*imag(y[i])) + times(b, x[i])
 	}
 }
 

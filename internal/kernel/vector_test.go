@@ -42,6 +42,8 @@ func TestComplexVectors(t *testing.T) {
 		a.near(Floats([]complex64{ConjDot(x, y)}), Floats([]complex64{dot}), 1e-4)
 		Mul(dst, x, y)
 		a.near(Floats(dst), Floats(product), 1e-5)
+		Mix(dst, 0.9, y, 0.2-0.7i, x)
+		a.near(Floats(dst), Floats(blend), 1e-5)
 		Blend(y, 0.9, 0.2-0.7i, x)
 		a.near(Floats(y), Floats(blend), 1e-5)
 	})

@@ -40,8 +40,12 @@ const (
 type array struct {
 	band
 	taps, beams int
+	// toMiddle moves the middle of the taps to a delay of zero. Those on either side of it then pair up, and
+	// toTaps has a cosine for each pair, and then a sine.
+	toMiddle []complex64
+	toTaps   kernel.Matrix
 	// toBand and fromBand are left factors, so they have the real parts above the imaginary ones.
-	toTaps, toBeams, toBand, fromBand kernel.Matrix
+	toBeams, toBand, fromBand kernel.Matrix
 	// turns holds the turn of each part of the band at each point of the search.
 	turns []complex64
 }
@@ -50,8 +54,12 @@ func newArray(grid Grid) *array {
 	tones, taps, beams := grid.tones(), min(grid.tones(), mostTaps), grid.streams()
 	a := &array{band: newBand(grid), taps: taps, beams: beams}
 	width, early := max(a.offset(tones-1), 1)*float64(tones)/float64(max(tones-1, 1)), taps/3
-	a.toTaps = factor(tones, taps, func(tone, tap int) complex128 {
-		return cmplx.Rect(1, 2*math.Pi*float64(tap-early)*a.offset(tone)/width)
+	middle, pairs := float64(taps-1)/2, (taps+1)/2
+	for tone := range tones {
+		a.toMiddle = append(a.toMiddle, complex64(cmplx.Rect(1, 2*math.Pi*(middle-float64(early))*a.offset(tone)/width)))
+	}
+	a.toTaps = a.table(2*pairs, func(tone, column int) float64 {
+		return math.Cos(2*math.Pi*(middle-float64(column%pairs))*a.offset(tone)/width - float64(column/pairs)*math.Pi/2)
 	})
 	// However the antennas are laid out and numbered, a plane wave falls into few of these beams.
 	a.toBeams = factor(beams, beams, func(antenna, beam int) complex128 { return rootOfUnity(float64(antenna*beam), beams) })
@@ -67,6 +75,15 @@ func newArray(grid Grid) *array {
 		a.turns = append(a.turns, complex64(rootOfUnity(searchDelay(float64(i/taps))*float64(i%taps), taps)))
 	}
 	return a
+}
+
+// factor tabulates the right-hand side of a complex matrix product.
+func factor(rows, cols int, at func(row, col int) complex128) kernel.Matrix {
+	values := make([]complex64, rows*cols)
+	for i := range values {
+		values[i] = complex64(at(i/cols, i%cols))
+	}
+	return kernel.ComplexFactor(make([]float32, 4*len(values)), kernel.Complex(values, rows, cols, cols))
 }
 
 func rootOfUnity(exponent float64, n int) complex128 {
@@ -98,15 +115,11 @@ func (a *array) reduce(dst *Signature, streams []complex64, work *scratch) bool 
 		return false
 	}
 
-	byAntenna, byTap := buffers.Resize(&work.first, count*taps), buffers.Resize(&work.second, count*taps)
-	kernel.Gemm(kernel.Complex(byAntenna, count, taps, taps), kernel.Complex(streams, count, tones, tones), a.toTaps)
-	for stream := range count {
-		column := byTap[stream/beams*taps*beams+stream%beams:]
-		for tap, v := range row(byAntenna, stream, taps) {
-			column[tap*beams] = v
-		}
+	paths, byTap := buffers.Resize(&work.first, count*taps), buffers.Resize(&work.second, count*taps)
+	for port := range count / beams {
+		a.tap(row(byTap, port, taps*beams), row(streams, port, beams*tones), work)
 	}
-	paths, rows := byAntenna, count/beams*taps
+	rows := count / beams * taps
 	kernel.Gemm(kernel.Complex(paths, rows, beams, beams), kernel.Complex(byTap, rows, beams, beams), a.toBeams)
 	if a.level(dst, paths, work); beams <= fewBeams {
 		a.levelBand(dst, streams)
@@ -114,6 +127,24 @@ func (a *array) reduce(dst *Signature, streams []complex64, work *scratch) bool 
 
 	a.transform(buffers.Resize(&dst.Cells, len(paths)), a.toBand, paths, &work.second)
 	return true
+}
+
+// tap sets dst, which is [tap][antenna], to the delays of a port's streams. It changes their phases.
+func (a *array) tap(dst, streams []complex64, work *scratch) {
+	for stream := range slices.Chunk(streams, len(a.tones)) {
+		kernel.Mul(stream, stream, a.toMiddle)
+	}
+	pairs := a.toTaps.Cols / 2
+	sums := buffers.Resize(&work.powers, a.beams*4*pairs)
+	a.project(sums, streams, a.toTaps)
+	for pair := range pairs {
+		early, late := row(dst, pair, a.beams), row(dst, a.taps-1-pair, a.beams)
+		for antenna := range early {
+			own := sums[antenna*4*pairs+pair:]
+			cosRe, sinRe, cosIm, sinIm := own[0], own[pairs], own[2*pairs], own[3*pairs]
+			early[antenna], late[antenna] = complex(cosRe+sinIm, cosIm-sinRe), complex(cosRe-sinIm, cosIm+sinRe)
+		}
+	}
 }
 
 // transform multiplies each port by a left factor.
@@ -127,8 +158,7 @@ func (a *array) transform(dst []complex64, by kernel.Matrix, src []complex64, wo
 func multiply(dst []complex64, by kernel.Matrix, src []complex64, work *[]complex64) {
 	parts, width := buffers.Resize(work, 2*len(src)), len(src)/by.Cols
 	kernel.Gemm(kernel.Complex(parts, by.Rows, width, width), by, kernel.Complex(src, by.Cols, width, width))
-	copy(dst, parts)
-	kernel.Blend(dst, 1, 1i, parts[len(src):])
+	kernel.Mix(dst, 1, parts, 1i, parts[len(src):])
 }
 
 // advance turns each tap of a step as that step turned the tap. Paths differ in Doppler, and over one
@@ -271,7 +301,8 @@ func (a *array) align(dst Cells, frame *Signature, _ Cells, share float64) {
 			phase = unit(kernel.ConjDot(ramp, products[first:]))
 		}
 		for i, turn := range ramp {
-			kernel.Blend(row(dst, first+i, a.beams), 0, phase*turn, row(frame.Cells, first+i, a.beams))
+			cells := row(frame.Cells, first+i, a.beams)
+			kernel.Mix(row(dst, first+i, a.beams), 0, cells, phase*turn, cells)
 		}
 	}
 }

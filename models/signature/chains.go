@@ -35,6 +35,7 @@ const (
 	delaySwing             = 60e-9
 	shiftStep              = 0.7
 	fewestAside, mostAside = 7, 24
+	mostShifts             = 2*mostAside + 1
 )
 
 // chains reduces frames whose every stream has a phase of its own, and every transmit antenna a
@@ -51,8 +52,8 @@ type chains struct {
 	shifts, aside int
 	bandOf        []uint8
 	// toCosines has orthonormal columns: the even ones symmetric about the band's centre, the odd ones
-	// opposite. toLevels is the same for real values. toShifts takes the sums to the whitened cells at each shift.
-	toCosines, toLevels, toShifts kernel.Matrix
+	// opposite. toShifts takes the sums to the whitened cells at each shift.
+	toCosines, toShifts kernel.Matrix
 	// noiseGain is what whitening makes of noise that has unit energy in each cosine.
 	noiseGain float64
 }
@@ -74,15 +75,8 @@ func newChains(grid Grid) *chains {
 	c.orders, c.width = len(basis), min(len(weights), len(basis))
 	c.bandOf = bandsOf(c.orders, span*grid.SpacingHz)
 	c.noiseGain = floats.Dot(weights[:c.width], weights[:c.width])
-	c.toCosines = factor(len(c.tones), c.orders, func(tone, order int) complex128 { return complex(basis[order][tone], 0) })
+	c.toCosines = c.table(c.orders, func(tone, order int) float64 { return basis[order][tone] })
 	c.toShifts = c.shifting(basis, weights[:c.width], positions)
-
-	// This scale makes the distance between levels a mean square, in nepers.
-	scale := 0.5 / math.Sqrt(float64(c.streams*len(c.tones)))
-	c.toLevels = kernel.Dense(make([]float32, len(c.tones)*c.orders), len(c.tones), c.orders)
-	for i := range c.toLevels.Data {
-		c.toLevels.Data[i] = float32(scale * basis[i%c.orders][i/c.orders])
-	}
 	return c
 }
 
@@ -107,12 +101,13 @@ func (c *chains) levelEdges() (edges [Bands + 1]int) {
 	return edges
 }
 
-// shifting tabulates what each cosine adds to each whitened cell, at each shift.
+// shifting tabulates what each cosine adds to each whitened cell, at each shift. Its rows are [part][order],
+// a part being real or imaginary, and its columns [cell][part][shift].
 func (c *chains) shifting(basis [][]float64, weights, positions []float64) kernel.Matrix {
 	// A shift mixes only cosines of nearly the same order.
 	mixed := 9 + c.aside/2
-	columns := c.shifts * len(weights)
-	table := make([]complex128, len(basis)*columns)
+	columns := 2 * c.width * c.shifts
+	table := kernel.Aligned[float32](2 * c.orders * columns)
 	cosines, sines, product := make([]float64, len(positions)), make([]float64, len(positions)), make([]float64, len(positions))
 	for shift := range c.shifts {
 		for i, position := range positions {
@@ -121,11 +116,13 @@ func (c *chains) shifting(basis [][]float64, weights, positions []float64) kerne
 		for to, weight := range weights {
 			for from := max(to-mixed, 0); from < min(to+mixed+1, len(basis)); from++ {
 				floats.MulTo(product, basis[from], basis[to])
-				table[from*columns+shift*len(weights)+to] = complex(weight*floats.Dot(product, cosines), weight*floats.Dot(product, sines))
+				re, im := float32(weight*floats.Dot(product, cosines)), float32(weight*floats.Dot(product, sines))
+				ofReal, ofImaginary := table[from*columns+2*to*c.shifts+shift:], table[(c.orders+from)*columns+2*to*c.shifts+shift:]
+				ofReal[0], ofReal[c.shifts], ofImaginary[0], ofImaginary[c.shifts] = re, im, -im, re
 			}
 		}
 	}
-	return factor(len(basis), columns, func(from, to int) complex128 { return table[from*columns+to] })
+	return kernel.Dense(table, 2*c.orders, columns)
 }
 
 // whitening returns a weight for each cosine across a band, whose order stands for a delay.
@@ -162,24 +159,15 @@ func cosineBasis(positions []float64, count int) (basis [][]float64) {
 	return basis
 }
 
-// factor tabulates the right-hand side of a complex matrix product.
-func factor(rows, cols int, at func(row, col int) complex128) kernel.Matrix {
-	values := make([]complex64, rows*cols)
-	for i := range values {
-		values[i] = complex64(at(i/cols, i%cols))
-	}
-	return kernel.ComplexFactor(make([]float32, 4*len(values)), kernel.Complex(values, rows, cols, cols))
-}
-
 func (c *chains) tableBytes() int {
-	return 4 * (len(c.toCosines.Data) + len(c.toLevels.Data) + len(c.toShifts.Data))
+	return 4 * (len(c.toCosines.Data) + len(c.toShifts.Data))
 }
 
 func (c *chains) size() int { return c.streams * c.width }
 
-// shift returns a stream's cells at one of the timing offsets.
-func (c *chains) shift(frame *Signature, stream, shift int) []complex64 {
-	return row(frame.shifted, stream*c.shifts+shift, c.width)
+// shifted returns a stream's cells, with a row for each one's real and imaginary part and a column for each shift.
+func (c *chains) shifted(frame *Signature, stream int) []float32 {
+	return row(frame.shifted, stream, c.toShifts.Cols)
 }
 
 func (c *chains) reduce(dst *Signature, streams []complex64, work *scratch) bool {
@@ -193,13 +181,14 @@ func (c *chains) reduce(dst *Signature, streams []complex64, work *scratch) bool
 	if !c.smooth(streams, c.streams/c.group) {
 		return false
 	}
-	sums, shifted := buffers.Resize(&work.second, c.streams*c.orders), buffers.Resize(&dst.shifted, c.shifts*c.streams*c.width)
-	buffers.Resize(&dst.Cells, c.streams*c.width)
-	kernel.Gemm(kernel.Complex(sums, c.streams, c.orders, c.orders), kernel.Complex(streams, c.streams, tones, tones), c.toCosines)
-	kernel.Gemm(kernel.Complex(shifted, c.streams, c.shifts*c.width, c.shifts*c.width), kernel.Complex(sums, c.streams, c.orders, c.orders), c.toShifts)
-	dst.Noise = max(1-energy(sums), 0) / float64(max(tones-c.orders, 1)) * c.noiseGain
-	for stream := range c.streams {
-		copy(row(dst.Cells, stream, c.width), c.shift(dst, stream, c.aside))
+	sums := kernel.Floats(buffers.Resize(&work.second, c.streams*c.orders))
+	c.project(sums, streams, c.toCosines)
+	shifted := kernel.Dense(buffers.Resize(&dst.shifted, c.streams*c.toShifts.Cols), c.streams, c.toShifts.Cols)
+	kernel.Gemm(shifted, kernel.Dense(sums, c.streams, 2*c.orders), c.toShifts)
+	dst.Noise = max(1-float64(kernel.Dot(sums, sums)), 0) / float64(max(tones-c.orders, 1)) * c.noiseGain
+	cells := kernel.Floats(buffers.Resize(&dst.Cells, c.streams*c.width))
+	for i := range cells {
+		cells[i] = shifted.Data[i*c.shifts+c.aside]
 	}
 	c.measureShifts(dst)
 	dst.Traits = c.describe(sums, c.level(dst, streams, work))
@@ -215,13 +204,11 @@ func (c *chains) reduce(dst *Signature, streams []complex64, work *scratch) bool
 func (c *chains) measureShifts(frame *Signature) {
 	frame.scales = frame.scales[:0]
 	for first := 0; c.hasPhase && first < c.streams; first += c.group {
-		for shift := range c.shifts {
-			total := float32(1e-30)
-			for stream := first; stream < min(first+c.group, c.streams); stream++ {
-				parts := kernel.Floats(c.shift(frame, stream, shift))
-				total += kernel.Dot(parts, parts)
-			}
-			frame.scales = append(frame.scales, 1/sqrt(total))
+		var sums, energies, zeros [mostShifts]float32
+		group := frame.shifted[first*c.toShifts.Cols : min(first+c.group, c.streams)*c.toShifts.Cols]
+		kernel.Moments(sums[:c.shifts], energies[:], group, zeros[:], group, zeros[:])
+		for _, energy := range energies[:c.shifts] {
+			frame.scales = append(frame.scales, 1/sqrt(energy+1e-30))
 		}
 	}
 }
@@ -237,7 +224,11 @@ func (c *chains) level(dst *Signature, streams []complex64, work *scratch) []flo
 	}
 	kernel.Log(logs, logs)
 	byStream := kernel.Dense(levels, c.streams, c.orders)
-	kernel.Gemm(byStream, kernel.Dense(logs, c.streams, len(c.tones)), c.toLevels)
+	kernel.Gemm(byStream, kernel.Dense(logs, c.streams, len(c.tones)), c.toCosines)
+	// This scale makes the distance between levels a mean square, in nepers.
+	for i, scale := 0, 0.5/sqrt(count); i < len(levels); i++ {
+		levels[i] *= scale
+	}
 	kernel.Transpose(kernel.Dense(kernel.Floats(dst.Levels), c.orders, c.streams), byStream)
 	return levels
 }
@@ -272,11 +263,14 @@ func (c *chains) align(dst Cells, frame *Signature, reference Cells, share float
 		// A parabola through the three nearest shifts gives the cells in between.
 		nearest := min(max(math.Round(offset), float64(1-c.aside)), float64(c.aside-1))
 		shift, x := int(nearest)+c.aside, float32(offset-nearest)
+		before, at, after := x*(x-1)/2, 1-x*x, x*(x+1)/2
 		for stream := first; stream < last; stream++ {
 			cells := row(dst, stream, c.width)
-			copy(cells, c.shift(frame, stream, shift))
-			kernel.Blend(cells, 1-x*x, complex(x*(x-1)/2, 0), c.shift(frame, stream, shift-1))
-			kernel.Blend(cells, 1, complex(x*(x+1)/2, 0), c.shift(frame, stream, shift+1))
+			shifted, parts := c.shifted(frame, stream)[shift-1:], kernel.Floats(cells)
+			for i := range parts {
+				near := (*[3]float32)(shifted[i*c.shifts:])
+				parts[i] = before*near[0] + at*near[1] + after*near[2]
+			}
 			turn := unit(kernel.ConjDot(cells, row(reference, stream, c.width)))
 			kernel.Blend(cells, 0, turn, cells)
 		}
@@ -285,12 +279,17 @@ func (c *chains) align(dst Cells, frame *Signature, reference Cells, share float
 
 // bestOffset is the timing that suits the reference best, in shifts from the frame's own.
 func (c *chains) bestOffset(frame *Signature, reference Cells, first, last int) float64 {
-	var all [2*mostAside + 1]float32
-	fit := all[:c.shifts]
+	var (
+		all      [mostShifts]float32
+		products [2 * mostShifts]float32
+	)
+	fit, parts := all[:c.shifts], kernel.Floats(buffers.Resize(&frame.products, 2*c.width))
 	for stream := first; stream < last; stream++ {
-		shifted, own := row(frame.shifted, stream, c.shifts*c.width), row(reference, stream, c.width)
+		// The reference and its product with i give the real and the imaginary part of its inner product with each shift.
+		own := kernel.ComplexFactor(parts, kernel.Complex(row(reference, stream, c.width), 1, c.width, c.width))
+		kernel.Gemm(kernel.Dense(products[:], 2, c.shifts), own, kernel.Dense(c.shifted(frame, stream), 2*c.width, c.shifts))
 		for shift := range fit {
-			fit[shift] += sqrt(power(kernel.ConjDot(own, shifted[shift*c.width:])))
+			fit[shift] += sqrt(power(complex(products[shift], products[c.shifts+shift])))
 		}
 	}
 	for shift, scale := range row(frame.scales, first/c.group, c.shifts) {

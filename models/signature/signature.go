@@ -40,9 +40,8 @@ type Signature struct {
 	Noise  float64
 	Traits Traits
 	// shifted holds the cells at other timing offsets, for a reducer that needs them, and scales normalise them.
-	shifted Cells
-	scales  []float32
-	// offsets are the delays that the latest search found, and products are an array's with that reference.
+	shifted, scales []float32
+	// offsets are the delays that the latest search found, and products are what it worked out of that reference.
 	offsets  []float64
 	products []complex64
 }

@@ -2,7 +2,6 @@ package signature
 
 import (
 	"math"
-	"math/cmplx"
 	"slices"
 
 	"github.com/phyauth/phyauth/internal/buffers"
@@ -31,18 +30,19 @@ type Traits struct {
 	Beyond [4]float32
 }
 
-// describe takes each stream's sum of cosines before whitening, and that of its log amplitudes.
-func (c *chains) describe(coefficients []complex64, levels []float32) (traits Traits) {
+// describe takes each stream's sum of cosines before whitening, as [stream][part][order], and that of its log amplitudes.
+func (c *chains) describe(coefficients, levels []float32) (traits Traits) {
 	var meanLevels [mostOrders]float32
 	for stream := range c.streams {
-		var mirrored complex64
-		own := row(levels, stream, c.orders)
-		for order, value := range row(coefficients, stream, c.orders) {
+		var mirroredRe, mirroredIm float32
+		own, res, ims := row(levels, stream, c.orders), row(coefficients, 2*stream, c.orders), row(coefficients, 2*stream+1, c.orders)
+		for order, re := range res {
+			im := ims[order]
+			value := complex(re, im)
 			traits.OddCells += power(value) / 2
-			if order%2 == 0 {
-				mirrored += value * value
-			} else {
-				mirrored -= value * value
+			// The squares alternate in sign.
+			mirroredRe, mirroredIm = re*re-im*im-mirroredRe, 2*re*im-mirroredIm
+			if order%2 != 0 {
 				traits.OddLevels += own[order] * own[order]
 			}
 			if order > 0 {
@@ -53,7 +53,7 @@ func (c *chains) describe(coefficients []complex64, levels []float32) (traits Tr
 			}
 		}
 		// This leaves what is antisymmetric about whichever phase leaves least.
-		traits.OddCells -= float32(cmplx.Abs(complex128(mirrored))) / 2
+		traits.OddCells -= sqrt(power(complex(mirroredRe, mirroredIm))) / 2
 	}
 	traits.OddCells = max(traits.OddCells, 0)
 	traits.Diversity = max(traits.Diversity-kernel.Dot(meanLevels[:c.orders], meanLevels[:])/float32(c.streams), 0)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/phyauth/phyauth/internal/buffers"
 	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/signature"
 )
@@ -70,9 +71,10 @@ func trendScales(stride float64) [trendCount]float64 {
 
 // predict sets dst to the signature that is expected a stride on, and returns it.
 func (p *predictor) predict(dst *signature.Cells, stride float64) signature.Cells {
-	*dst = append((*dst)[:0], p.newest...)
+	sum := p.newest
 	for i, scale := range trendScales(stride) {
-		kernel.Axpy(kernel.Floats(*dst), float32(scale*p.Weights[i]), kernel.Floats(p.trends[i]))
+		kernel.Mix(buffers.Resize(dst, len(sum)), 1, sum, complex(float32(scale*p.Weights[i]), 0), p.trends[i])
+		sum = *dst
 	}
 	return *dst
 }
@@ -119,8 +121,7 @@ func (p *predictor) changePorts(next signature.Cells) {
 
 // mean sets dst to the mean of the last dozen signatures, and returns it.
 func (p *predictor) mean(dst *signature.Cells) signature.Cells {
-	*dst = append((*dst)[:0], p.newest...)
-	kernel.Blend(*dst, 1, -1, p.trends[fromUsual])
+	kernel.Mix(buffers.Resize(dst, len(p.newest)), 1, p.newest, -1, p.trends[fromUsual])
 	return *dst
 }
 
@@ -131,24 +132,36 @@ func (r *regression) refine(stepEnergy float64) {
 		sweeps                = 8
 		trendRidge, stepRidge = 0.005, 0.05
 	)
-	var inverses [trendCount]float64
-	for i := range inverses {
-		inverses[i] = 1 / (r.Gram[i][i]*(1+trendRidge) + stepEnergy*stepRidge + 1e-12)
+	// Each row of the equations is divided by its diagonal.
+	var rows [trendCount]struct {
+		target float64
+		by     [trendCount]float64
 	}
-	for range sweeps {
-		for i := range trendCount {
-			j, k := (i+1)%trendCount, (i+2)%trendCount
-			weight := (r.Correlation[i] - r.Gram[i][j]*r.Weights[j] - r.Gram[i][k]*r.Weights[k]) * inverses[i]
-			r.Weights[i] = max(weight, r.leastWeight(i))
+	for i := range rows {
+		inverse := 1 / (r.Gram[i][i]*(1+trendRidge) + stepEnergy*stepRidge + 1e-12)
+		rows[i].target = r.Correlation[i] * inverse
+		for j, product := range r.Gram[i] {
+			rows[i].by[j] = product * inverse
 		}
 	}
+	step, recent, usual := r.Weights[lastStep], r.Weights[fromRecent], r.Weights[fromUsual]
+	a, b, c := &rows[lastStep], &rows[fromRecent], &rows[fromUsual]
+	for range sweeps {
+		step = atLeast(a.target-a.by[fromRecent]*recent-a.by[fromUsual]*usual, 0)
+		recent = atLeast(b.target-b.by[fromUsual]*usual-b.by[lastStep]*step, leastWeight(usual, step))
+		usual = atLeast(c.target-c.by[lastStep]*step-c.by[fromRecent]*recent, leastWeight(recent, step))
+	}
+	r.Weights = [...]float64{lastStep: step, fromRecent: recent, fromUsual: usual}
+}
+
+// atLeast is max with a branch, which the next sweep need not wait for.
+func atLeast(x, least float64) float64 {
+	if x < least {
+		return least
+	}
+	return x
 }
 
 // leastWeight lets a prediction go back as far as a mean of the past, and no further. One that could
 // go back to the frame before would follow two senders that take turns.
-func (r *regression) leastWeight(trend int) float64 {
-	if trend == lastStep {
-		return 0
-	}
-	return -1 - min(r.Weights[fromRecent+fromUsual-trend], 0) - r.Weights[lastStep]
-}
+func leastWeight(otherMean, step float64) float64 { return atLeast(-otherMean, 0) - 1 - step }

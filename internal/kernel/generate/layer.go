@@ -32,17 +32,17 @@ func (w sweep) eachInWindow(body func(at func(operand.Mem) operand.Mem)) {
 func affine(w sweep) {
 	dst, x, plus, floor := w.values("dst"), w.values("x"), w.values("plus"), w.broadcast("floor")
 	scales, shifts := w.values("scale"), w.values("shift")
-	w.each(func() {
+	w.all(func(w sweep) {
 		scale, shift := w.load(scales), w.load(shifts)
 		w.eachRow("row", func(row func(operand.Mem) operand.Mem) {
 			v := w.load(row(x))
 			w.VFMADD213PS(shift, scale, v)
 			w.TESTQ(plus.Base, plus.Base)
 			w.JZ(w.label("floor"))
-			w.VADDPS(row(plus), v, v)
+			w.VADDPS(w.load(row(plus)), v, v)
 			w.mark("floor")
 			w.VMAXPS(v, floor, v) // in this order a NaN stays one
-			w.VMOVUPS(v, row(dst))
+			w.store(v, row(dst))
 		})
 	})
 }
@@ -50,7 +50,7 @@ func affine(w sweep) {
 func moments(w sweep) {
 	sums, dots, x, y := w.values("sum"), w.values("dot"), w.values("x"), w.values("y")
 	xCentres, yCentres := w.values("xCentre"), w.values("yCentre")
-	w.each(func() {
+	w.all(func(w sweep) {
 		sum, dot, xCentre, yCentre := w.load(sums), w.load(dots), w.load(xCentres), w.load(yCentres)
 		w.eachRow("row", func(row func(operand.Mem) operand.Mem) {
 			u, v := w.load(row(x)), w.load(row(y))
@@ -59,8 +59,8 @@ func moments(w sweep) {
 			w.VADDPS(u, sum, sum)
 			w.VFMADD231PS(u, v, dot)
 		})
-		w.VMOVUPS(sum, sums)
-		w.VMOVUPS(dot, dots)
+		w.store(sum, sums)
+		w.store(dot, dots)
 	})
 }
 

@@ -37,12 +37,12 @@ func (w *neonSweep) timesImaginary(x, signedIm vec) vec {
 	return w.word(fmul, product, product, signedIm)
 }
 
-func (w *neonSweep) blend() {
-	y, x, a, re, im := w.values("y"), w.values("x"), w.broadcast("a"), w.broadcast("bReal"), w.broadcast("bImag")
+func (w *neonSweep) mix() {
+	dst, y, x, a, re, im := w.values("dst"), w.values("y"), w.values("x"), w.broadcast("a"), w.broadcast("bReal"), w.broadcast("bImag")
 	w.word(fmul, im, im, w.pair(-1, 1))
 	w.each(func() {
 		v := w.load(x, current)
-		w.store(w.fmla(w.fmla(w.timesImaginary(v, im), v, re), w.load(y, current), a), y, current)
+		w.store(w.fmla(w.fmla(w.timesImaginary(v, im), v, re), w.load(y, current), a), dst, current)
 	})
 }
 

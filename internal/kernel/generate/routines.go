@@ -1,6 +1,6 @@
 package main
 
-// A routine covers as many of its n values as fill whole vectors, and returns that count. Go code does the rest.
+// A routine covers at least as many of its n values as fill whole vectors, and returns that count. Go code does the rest.
 type routine struct {
 	name, parameters string
 	x86              func(sweep)
@@ -16,7 +16,7 @@ var routines = []routine{
 	{"axpySIMD", "y []float32, a float32, x []float32", axpy, (*neonSweep).axpy},
 	{"logSIMD", "dst, x []float32", logarithm, (*neonSweep).logarithm},
 	{"conjDotSIMD", "sums *[4]float32, x, y []complex64", conjDot, (*neonSweep).conjDot},
-	{"blendSIMD", "y []complex64, a, bReal, bImag float32, x []complex64", blend, (*neonSweep).blend},
+	{"mixSIMD", "dst, y, x []complex64, a, bReal, bImag float32", mix, (*neonSweep).mix},
 	{"mulSIMD", "dst, x, y []complex64", mul, (*neonSweep).mul},
 	{"turnSIMD", "dst, x []float32", turn, (*neonSweep).turn},
 	{"affineSIMD", "size int, dst, x, scale, shift, plus []float32, floor float32", affine, (*neonSweep).affine},

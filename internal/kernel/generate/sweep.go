@@ -13,6 +13,8 @@ type sweep struct {
 	isa
 	done, n reg.Register // in float32 values
 	used    *int         // vector registers
+	// masked is set for the last vector, whose lanes are those in K2.
+	masked bool
 }
 
 // routine takes the widest vectors first.
@@ -21,10 +23,12 @@ func (f file) routine(r routine) {
 	done, n := f.GP64(), f.Load(f.Param("n"), f.GP64())
 	f.XORQ(done, done)
 	for _, s := range []isa{avx512, avx2} {
-		w := sweep{f, s, done, n, new(int)}
+		w := sweep{file: f, isa: s, done: done, n: n, used: new(int)}
 		f.CMPB(operand.NewDataAddr(operand.Symbol{Name: "·level"}, 0), operand.U8(s.level))
 		f.JLT(w.label("end"))
-		w.unlessRoom(1, "end")
+		if s != avx512 {
+			w.unlessRoom(1, "end")
+		}
 		r.x86(w)
 		f.VZEROUPPER()
 		w.mark("end")
@@ -33,7 +37,12 @@ func (f file) routine(r routine) {
 	f.RET()
 }
 
-func (w sweep) label(name string) operand.LabelRef { return operand.LabelRef(name + "_" + w.name) }
+func (w sweep) label(name string) operand.LabelRef {
+	if w.masked {
+		name += "_masked"
+	}
+	return operand.LabelRef(name + "_" + w.name)
+}
 
 func (w sweep) mark(name string) { w.Label(string(w.label(name))) }
 
@@ -57,6 +66,27 @@ func (w sweep) loop(name string, vectors int, body func()) {
 
 func (w sweep) each(body func()) { w.loop("each", 1, body) }
 
+// all is each for a body that uses memory only through load and store. With AVX-512 it leaves no values over.
+func (w sweep) all(body func(sweep)) {
+	used := *w.used
+	w.each(func() { body(w) })
+	if w.isa != avx512 {
+		return
+	}
+	left, mask := w.GP64(), w.GP64()
+	w.MOVQ(w.n, left)
+	w.SUBQ(w.done, left)
+	w.JZ(w.label("covered"))
+	w.MOVQ(operand.I32(-1), mask)
+	w.BZHIQ(left, mask, mask)
+	w.KMOVW(mask.As32(), reg.K2)
+	last := w
+	*w.used, last.masked = used, true
+	body(last)
+	w.MOVQ(w.n, w.done)
+	w.mark("covered")
+}
+
 // values addresses the current vector of a slice parameter.
 func (w sweep) values(name string) operand.Mem {
 	base := w.GP64()
@@ -77,8 +107,20 @@ func (w sweep) zero() reg.Register {
 
 func (w sweep) load(from operand.Mem) reg.Register {
 	v := w.vector()
-	w.VMOVUPS(from, v)
+	if w.masked {
+		w.VMOVUPS_Z(from, reg.K2, v)
+	} else {
+		w.VMOVUPS(from, v)
+	}
 	return v
+}
+
+func (w sweep) store(v reg.Register, to operand.Mem) {
+	if w.masked {
+		w.VMOVUPS(v, reg.K2, to)
+	} else {
+		w.VMOVUPS(v, to)
+	}
 }
 
 func (w sweep) broadcast(name string) reg.Register {

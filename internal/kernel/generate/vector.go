@@ -10,8 +10,8 @@ import (
 // swapPairs makes VPERMILPS exchange real and imaginary parts.
 const swapPairs = operand.U8(0xb1)
 
-// reduce sums `outputs` quantities over the values, in several chains to hide latency.
-func (w sweep) reduce(outputs int, add func(sums []reg.Register, offset int)) {
+// reduce sums `outputs` quantities over x and y, in several chains to hide latency.
+func (w sweep) reduce(outputs int, add func(sums []reg.Register, x, y reg.Register)) {
 	const unroll = 4
 	var sums [unroll][]reg.Register
 	for i := range sums {
@@ -19,34 +19,37 @@ func (w sweep) reduce(outputs int, add func(sums []reg.Register, offset int)) {
 			sums[i] = append(sums[i], w.zero())
 		}
 	}
+	x, y, used := w.values("x"), w.values("y"), *w.used
+	step := func(w sweep, chain int) {
+		add(sums[chain], w.load(x.Offset(chain*w.bytes())), w.load(y.Offset(chain*w.bytes())))
+		*w.used = used
+	}
+	w.unlessRoom(unroll, "short")
 	w.loop("unrolled", unroll, func() {
-		for i := range sums {
-			add(sums[i], i*w.bytes())
+		for chain := range sums {
+			step(w, chain)
 		}
 	})
-	w.each(func() { add(sums[0], 0) })
 	for output, total := range sums[0] {
 		for _, chain := range sums[1:] {
 			w.VADDPS(chain[output], total, total)
 		}
+	}
+	w.mark("short")
+	w.all(func(w sweep) { step(w, 0) })
+	for output, total := range sums[0] {
 		w.addPairs(total, "sums", 8*output)
 	}
 }
 
 func dot(w sweep) {
-	x, y, v := w.values("x"), w.values("y"), w.vector()
-	w.reduce(1, func(sums []reg.Register, offset int) {
-		w.VMOVUPS(x.Offset(offset), v)
-		w.VFMADD231PS(y.Offset(offset), v, sums[0])
-	})
+	w.reduce(1, func(sums []reg.Register, x, y reg.Register) { w.VFMADD231PS(x, y, sums[0]) })
 }
 
 func squaredDistance(w sweep) {
-	x, y, v := w.values("x"), w.values("y"), w.vector()
-	w.reduce(1, func(sums []reg.Register, offset int) {
-		w.VMOVUPS(x.Offset(offset), v)
-		w.VSUBPS(y.Offset(offset), v, v)
-		w.VFMADD231PS(v, v, sums[0])
+	w.reduce(1, func(sums []reg.Register, x, y reg.Register) {
+		w.VSUBPS(y, x, x)
+		w.VFMADD231PS(x, x, sums[0])
 	})
 }
 
@@ -63,22 +66,19 @@ func round(w sweep) {
 
 // conjDot leaves the sums of xr·yr, xi·yi, xr·yi and xi·yr.
 func conjDot(w sweep) {
-	x, y, u, v := w.values("x"), w.values("y"), w.vector(), w.vector()
-	w.reduce(2, func(sums []reg.Register, offset int) {
-		w.VMOVUPS(x.Offset(offset), u)
-		w.VMOVUPS(y.Offset(offset), v)
-		w.VFMADD231PS(u, v, sums[0])
-		w.VPERMILPS(swapPairs, v, v)
-		w.VFMADD231PS(u, v, sums[1])
+	w.reduce(2, func(sums []reg.Register, x, y reg.Register) {
+		w.VFMADD231PS(x, y, sums[0])
+		w.VPERMILPS(swapPairs, y, y)
+		w.VFMADD231PS(x, y, sums[1])
 	})
 }
 
 func axpy(w sweep) {
 	y, a, x := w.values("y"), w.broadcast("a"), w.values("x")
-	w.each(func() {
+	w.all(func(w sweep) {
 		v := w.load(y)
-		w.VFMADD231PS(x, a, v)
-		w.VMOVUPS(v, y)
+		w.VFMADD231PS(w.load(x), a, v)
+		w.store(v, y)
 	})
 }
 
@@ -91,22 +91,23 @@ func (w sweep) complexProduct(x, re, im reg.Register) reg.Register {
 	return product
 }
 
-func blend(w sweep) {
-	y, x := w.values("y"), w.values("x")
+func mix(w sweep) {
+	dst, y, x := w.values("dst"), w.values("y"), w.values("x")
 	a, re, im := w.broadcast("a"), w.broadcast("bReal"), w.broadcast("bImag")
-	w.each(func() {
+	w.all(func(w sweep) {
 		v := w.complexProduct(w.load(x), re, im)
-		w.VFMADD231PS(y, a, v)
-		w.VMOVUPS(v, y)
+		w.VFMADD231PS(w.load(y), a, v)
+		w.store(v, dst)
 	})
 }
 
 func mul(w sweep) {
-	dst, x, y, re, im := w.values("dst"), w.values("x"), w.values("y"), w.vector(), w.vector()
-	w.each(func() {
-		w.VMOVSLDUP(y, re)
-		w.VMOVSHDUP(y, im)
-		w.VMOVUPS(w.complexProduct(w.load(x), re, im), dst)
+	dst, x, y, re := w.values("dst"), w.values("x"), w.values("y"), w.vector()
+	w.all(func(w sweep) {
+		im := w.load(y)
+		w.VMOVSLDUP(im, re)
+		w.VMOVSHDUP(im, im)
+		w.store(w.complexProduct(w.load(x), re, im), dst)
 	})
 }
 
@@ -117,7 +118,7 @@ func logarithm(w sweep) {
 	one, ln2 := w.constant(1), w.constant(math.Ln2)
 	series := []reg.Register{w.constant(2. / 7), w.constant(2. / 5), w.constant(2. / 3), w.constant(2)}
 	m, exponent, s, t := w.vector(), w.vector(), w.vector(), w.vector()
-	w.each(func() {
+	w.all(func(w sweep) {
 		v := w.load(x)
 		w.VMAXPS(smallest, v, m)
 		w.VSUBPS(v, v, v)
@@ -136,12 +137,12 @@ func logarithm(w sweep) {
 		}
 		w.VFMADD231PS(s, m, v)
 		w.VFMADD231PS(exponent, ln2, v)
-		w.VMOVUPS(v, dst)
+		w.store(v, dst)
 	})
 }
 
 // turn multiplies complex values by i.
 func turn(w sweep) {
 	dst, x, zero, one := w.values("dst"), w.values("x"), w.zero(), w.constant(1)
-	w.each(func() { w.VMOVUPS(w.complexProduct(w.load(x), zero, one), dst) })
+	w.all(func(w sweep) { w.store(w.complexProduct(w.load(x), zero, one), dst) })
 }

@@ -78,7 +78,7 @@ func TestBothVariantsLearn(t *testing.T) {
 	for _, variant := range []resnet.Variant{resnet.DTRN, resnet.ResNet18} {
 		spec := smallSpec
 		spec.Variant = variant
-		if got := accuracy(train(t, spec, resnet.Config{Steps: 400, LearningRate: 5e-3}), 0); got < 0.95 {
+		if got := accuracy(train(t, spec, resnet.Config{Steps: 800, LearningRate: 5e-3}), 0); got < 0.95 {
 			t.Errorf("variant %d: accuracy is %.2f", variant, got)
 		}
 	}

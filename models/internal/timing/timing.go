@@ -93,8 +93,7 @@ func (r Ruler) Ramp(dst []complex64, magnitude, slope float64) {
 		}
 		for done := shortRun; done < len(run); done, stride = 2*done, stride*stride {
 			next := run[done:min(2*done, len(run))]
-			copy(next, run)
-			kernel.Blend(next, 0, complex64(stride), next)
+			kernel.Mix(next, 0, run, complex64(stride), run)
 		}
 		i += len(run)
 	}
