@@ -40,7 +40,10 @@ type apart struct {
 }
 
 func startApart(b *testing.B, args ...string) *apart {
-	command := exec.Command(os.Args[0], args...)
+	return startCommand(b, exec.Command(os.Args[0], args...))
+}
+
+func startCommand(b *testing.B, command *exec.Cmd) *apart {
 	in, out := must(command.StdinPipe()), must(command.StdoutPipe())
 	command.Stderr = os.Stderr
 	check(b, command.Start())

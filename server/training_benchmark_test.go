@@ -2,6 +2,8 @@ package server_test
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"testing"
 	"time"
@@ -11,12 +13,11 @@ import (
 )
 
 // BenchmarkSharedTraining times the job that tunes the shared network on 16 UEs and calibrates each, in a
-// server whose every process has two cores, and in one whose every process has one. It takes the best round of each.
+// server that is bound to two cores with all its processes, and in one that is bound to one. It takes the best round of each.
 func BenchmarkSharedTraining(b *testing.B) {
 	var servers [2]*apart
-	for i := range servers {
-		b.Setenv("GOMAXPROCS", fmt.Sprint(i+1))
-		servers[i] = startApart(b, roleServer, b.TempDir())
+	for i, cores := range [...]string{"0", "0,1"} {
+		servers[i] = startCommand(b, exec.Command("taskset", "-c", cores, os.Args[0], roleServer, b.TempDir()))
 	}
 	for ue := range uint64(16) {
 		enrolment := phyauth.Enrolment{Device: fmt.Sprint("ue", ue), Frames: draw(b, "nr-cell", ue+1, scenario.Settings{}).Enroll}

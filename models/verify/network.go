@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/internal/parallel"
 	"github.com/phyauth/phyauth/models/dtrn"
 	"github.com/phyauth/phyauth/models/nn"
 )
@@ -122,7 +123,8 @@ func suitedSets(enrolments []Enrolment, options Options) [][]*trainingSet {
 			}
 		}
 	}
-	for i, err := range errs {
+	errs = parallel.Map(len(errs), func(i int) error {
+		err := errs[i]
 		for _, set := range sets[i] {
 			switch {
 			case err != nil || !set.grid.IsArray():
@@ -133,6 +135,9 @@ func suitedSets(enrolments []Enrolment, options Options) [][]*trainingSet {
 				err = fromDTRN(err)
 			}
 		}
+		return err
+	})
+	for i, err := range errs {
 		if err != nil {
 			sets[i] = nil
 			options.Skipped(i, err)

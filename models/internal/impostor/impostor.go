@@ -114,12 +114,16 @@ func (f *Forge) Indoors(like *csi.Frame) csi.Frame {
 func frameOf(values []complex128, like *csi.Frame) csi.Frame {
 	cmplxs.ScaleReal(1/max(cmplxs.Norm(values, 2), math.SmallestNonzeroFloat32), values)
 	frame := csi.Frame{Layout: like.Layout, Receiver: like.Receiver}
-	for _, v := range values {
-		if like.HasPhase() {
-			frame.IQ = append(frame.IQ, complex64(v))
-		} else {
-			frame.Amplitude = append(frame.Amplitude, float32(cmplx.Abs(v)))
-		}
+	if like.HasPhase() {
+		frame.IQ = make([]complex64, len(values))
+	} else {
+		frame.Amplitude = make([]float32, len(values))
+	}
+	for i := range frame.IQ {
+		frame.IQ[i] = complex64(values[i])
+	}
+	for i := range frame.Amplitude {
+		frame.Amplitude[i] = float32(cmplx.Abs(values[i]))
 	}
 	return frame
 }

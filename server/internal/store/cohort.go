@@ -3,8 +3,10 @@ package store
 import (
 	"database/sql"
 	"slices"
+	"unsafe"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/internal/kernel"
 	"github.com/phyauth/phyauth/models/track"
 )
 
@@ -53,9 +55,11 @@ func (u *Unpacker) addMember(frames []csi.Frame) {
 	u.Others = append(u.Others, frames)
 }
 
+// hashValues is never stored, so it may depend on the machine's byte order.
 func hashValues(frame *csi.Frame) int64 {
-	var chunk chunkWriter
-	timeless := csi.Frame{Layout: frame.Layout, Receiver: frame.Receiver, IQ: frame.IQ, Amplitude: frame.Amplitude}
-	chunk.add(&timeless, false)
-	return checksum(chunk.data)
+	values := frame.Amplitude
+	if frame.HasPhase() {
+		values = kernel.Floats(frame.IQ)
+	}
+	return checksum(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))) ^ checksum([]byte(frame.Receiver))
 }
