@@ -15,9 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/reflection"
 
 	phyauthv1 "github.com/phyauth/phyauth/api/phyauth/v1"
@@ -203,6 +205,8 @@ func (s *Server) newGRPCServer() *grpc.Server {
 			// Pings find the streams of capture points that have lost power, and let clients find a lost replica.
 			grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+			// A buffer is cleared whole for each use, and gRPC's own sizes leap from 4 to 16 KiB, past the usual Wi-Fi frames.
+			experimental.BufferPool(mem.NewTieredBufferPool(256, 1<<10, 2<<10, 4<<10, 6<<10, 8<<10, 16<<10, 32<<10, 1<<20)),
 		},
 	)...)
 	rpc.RegisterService(authServiceDesc(), authService{Server: s})

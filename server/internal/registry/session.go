@@ -82,8 +82,12 @@ func (d *Device) Judge(ctx context.Context, request Request, judgement *Judgemen
 	if !d.model.shed && d.session.ShedEnding() {
 		d.model.shed = true
 		d.model.measure()
+		d.account()
 	}
-	d.account()
+	// One accepted frame adds little, which the sweep will count.
+	if verdicts := judgement.Verdicts; len(verdicts) != 1 || verdicts[0].Decision() != verify.Accept {
+		d.account()
+	}
 	d.standing(d.registry.config.Now())
 	return err
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/phyauth/phyauth/models/verify"
 )
 
-const sweepInterval = time.Second
+// A sweep is followed by a rest of sweepRest times its length, so that a server short of CPU spends that on verdicts.
+const sweepInterval, sweepRest = time.Second, 4
 
 // Standing is whether a device may have a key now.
 type Standing struct {
@@ -49,7 +50,7 @@ func (d *Device) standingAnd(ctx context.Context, look func(now time.Time)) (Sta
 }
 
 // Changed returns a channel that is closed when the device's standing may have changed. A standing
-// that lapses with time closes it within a second.
+// that lapses with time closes it at the next sweep.
 func (d *Device) Changed() <-chan struct{} { return d.watchers.wait() }
 
 // standing works the standing out, and reports it if it has changed.
@@ -103,6 +104,7 @@ func (s *state) standing() phyauthv1.StandingReason {
 // deleted devices can be freed.
 func (r *Registry) sweep(ctx context.Context) {
 	periodic.Run(ctx, sweepInterval, func() {
+		began := time.Now()
 		for _, device := range r.cache.devices() {
 			device.ifIdle(func() {
 				device.review(r.config.Now())
@@ -115,6 +117,10 @@ func (r *Registry) sweep(ctx context.Context) {
 		}
 		r.cache.trim()
 		r.challenges.current(r.config.Now())
+		select {
+		case <-time.After(sweepRest * time.Since(began)):
+		case <-ctx.Done():
+		}
 	})
 }
 
