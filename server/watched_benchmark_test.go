@@ -63,3 +63,5 @@ func BenchmarkWatchedDevice(b *testing.B) {
 		})
 	}
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
