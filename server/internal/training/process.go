@@ -17,6 +17,7 @@ import (
 
 	"github.com/phyauth/phyauth/internal/periodic"
 	"github.com/phyauth/phyauth/models/verify"
+	"github.com/phyauth/phyauth/server/internal/store"
 )
 
 // Go's scheduler has no priorities, so training inside the server would keep verdicts waiting for
@@ -44,9 +45,9 @@ func Learn(in io.Reader, out io.Writer) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	frames := func(send func(piece) error) error {
-		for {
-			var next piece
-			if err := requests.Decode(&next); err != nil || next.Chunk.Data == nil {
+		for next := (piece{}); ; {
+			next = piece{Chunk: store.Chunk{Data: next.Chunk.Data[:0]}} // the last has been unpacked
+			if err := requests.Decode(&next); err != nil || len(next.Chunk.Data) == 0 {
 				go func() {
 					_, _ = io.Copy(io.Discard, in) // any end of it will do
 					cancel()
