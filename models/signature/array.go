@@ -39,55 +39,36 @@ const (
 // of a frame with fewer ports line up with the first of another's.
 type array struct {
 	band
-	taps, beams int
+	taps, early, beams int
 	// toMiddle moves the middle of the taps to a delay of zero. Those on either side of it then pair up, and
 	// toTaps has a cosine for each pair, and then a sine.
 	toMiddle []complex64
 	toTaps   kernel.Matrix
-	// toBand and fromBand are left factors, so they have the real parts above the imaginary ones.
-	toBeams, toBand, fromBand kernel.Matrix
+	toBeams  kernel.Matrix
+	// toBand takes the taps to parts of the band. fromBand takes those to delays from zero on, the early ones last.
+	toBand, fromBand fourier
 	// turns holds the turn of each part of the band at each point of the search.
 	turns []complex64
 }
 
 func newArray(grid Grid) *array {
 	tones, taps, beams := grid.tones(), min(grid.tones(), mostTaps), grid.streams()
-	a := &array{band: newBand(grid), taps: taps, beams: beams}
-	width, early := max(a.offset(tones-1), 1)*float64(tones)/float64(max(tones-1, 1)), taps/3
+	a := &array{band: newBand(grid), taps: taps, early: taps / 3, beams: beams}
+	width := max(a.offset(tones-1), 1) * float64(tones) / float64(max(tones-1, 1))
 	middle, pairs := float64(taps-1)/2, (taps+1)/2
 	for tone := range tones {
-		a.toMiddle = append(a.toMiddle, complex64(cmplx.Rect(1, 2*math.Pi*(middle-float64(early))*a.offset(tone)/width)))
+		a.toMiddle = append(a.toMiddle, complex64(cmplx.Rect(1, 2*math.Pi*(middle-float64(a.early))*a.offset(tone)/width)))
 	}
 	a.toTaps = a.table(2*pairs, func(tone, column int) float64 {
 		return math.Cos(2*math.Pi*(middle-float64(column%pairs))*a.offset(tone)/width - float64(column/pairs)*math.Pi/2)
 	})
 	// However the antennas are laid out and numbered, a plane wave falls into few of these beams.
 	a.toBeams = factor(beams, beams, func(antenna, beam int) complex128 { return rootOfUnity(float64(antenna*beam), beams) })
-	a.toBand = kernel.Dense(make([]float32, 2*taps*taps), 2*taps, taps)
-	a.fromBand = kernel.Dense(make([]float32, 2*taps*taps), 2*taps, taps)
-	for i := range taps * taps {
-		v := rootOfUnity(float64(i/taps*(i%taps-early)), taps) / complex(math.Sqrt(float64(taps)), 0)
-		a.toBand.Data[i], a.toBand.Data[taps*taps+i] = float32(real(v)), float32(imag(v))
-		mirrored := i%taps*taps + i/taps
-		a.fromBand.Data[mirrored], a.fromBand.Data[taps*taps+mirrored] = float32(real(v)), -float32(imag(v))
-	}
+	a.toBand, a.fromBand = newFourier(taps, 1, a.early), newFourier(taps, -1, 0)
 	for i := range searchPoints * taps {
 		a.turns = append(a.turns, complex64(rootOfUnity(searchDelay(float64(i/taps))*float64(i%taps), taps)))
 	}
 	return a
-}
-
-// factor tabulates the right-hand side of a complex matrix product.
-func factor(rows, cols int, at func(row, col int) complex128) kernel.Matrix {
-	values := make([]complex64, rows*cols)
-	for i := range values {
-		values[i] = complex64(at(i/cols, i%cols))
-	}
-	return kernel.ComplexFactor(make([]float32, 4*len(values)), kernel.Complex(values, rows, cols, cols))
-}
-
-func rootOfUnity(exponent float64, n int) complex128 {
-	return cmplx.Rect(1, -2*math.Pi*exponent/float64(n))
 }
 
 // searchDelay is the delay of a point of the search, in taps.
@@ -125,7 +106,10 @@ func (a *array) reduce(dst *Signature, streams []complex64, work *scratch) bool 
 		a.levelBand(dst, streams)
 	}
 
-	a.transform(buffers.Resize(&dst.Cells, len(paths)), a.toBand, paths, &work.second)
+	cells := buffers.Resize(&dst.Cells, len(paths))
+	for port := range count / beams {
+		a.toBand.transform(row(cells, port, taps*beams), row(paths, port, taps*beams), &work.second)
+	}
 	return true
 }
 
@@ -147,36 +131,22 @@ func (a *array) tap(dst, streams []complex64, work *scratch) {
 	}
 }
 
-// transform multiplies each port by a left factor.
-func (a *array) transform(dst []complex64, by kernel.Matrix, src []complex64, work *[]complex64) {
-	for port, size := 0, a.taps*a.beams; port < len(src)/size; port++ {
-		multiply(row(dst, port, size), by, row(src, port, size), work)
-	}
-}
-
-// multiply sets dst to the product of a square left factor and src, which it may share memory with.
-func multiply(dst []complex64, by kernel.Matrix, src []complex64, work *[]complex64) {
-	parts, width := buffers.Resize(work, 2*len(src)), len(src)/by.Cols
-	kernel.Gemm(kernel.Complex(parts, by.Rows, width, width), by, kernel.Complex(src, by.Cols, width, width))
-	kernel.Mix(dst, 1, parts, 1i, parts[len(src):])
-}
-
 // advance turns each tap of a step as that step turned the tap. Paths differ in Doppler, and over one
 // sounding's interval some turn too far for a straight line to follow. The first port stands for all.
 func (a *array) advance(step, newest Cells, work *scratch) {
 	size := a.taps * a.beams
 	both := buffers.Resize(&work.first, 2*size)
 	now, moved := both[:size], both[size:]
-	a.transform(now, a.fromBand, newest[:size], &work.second)
-	a.transform(moved, a.fromBand, step[:size], &work.second)
+	a.fromBand.transform(now, newest[:size], &work.second)
+	a.fromBand.transform(moved, step[:size], &work.second)
 	turns := buffers.Resize(&work.streams, a.taps)
-	for tap := range a.taps {
-		own := row(now, tap, a.beams)
-		turns[tap] = unit(complex(float32(energy(own)), 0) - kernel.ConjDot(row(moved, tap, a.beams), own))
+	for delay := range a.taps {
+		own := row(now, delay, a.beams)
+		turns[(delay+a.early)%a.taps] = unit(complex(float32(energy(own)), 0) - kernel.ConjDot(row(moved, delay, a.beams), own))
 	}
 	// Across the band, that is a circular convolution.
 	response := turns
-	multiply(response, a.toBand, turns, &work.second)
+	a.toBand.transform(response, turns, &work.second)
 	var parts [2][2 * mostTaps]float32
 	for i, scale := 0, float32(1/math.Sqrt(float64(a.taps))); i < 2*a.taps; i++ {
 		v := response[(2*a.taps-i)%a.taps]
@@ -186,7 +156,10 @@ func (a *array) advance(step, newest Cells, work *scratch) {
 	for i := range 2 * a.taps {
 		copy(row(circulant.Data, i, a.taps), parts[i/a.taps][a.taps-i%a.taps:])
 	}
-	a.transform(step, circulant, step, &work.second)
+	for port := range slices.Chunk(step, size) {
+		byReal, byImaginary := multiply(circulant, port, &work.second)
+		kernel.Mix(port, 1, byReal, 1i, byImaginary)
+	}
 }
 
 // level brings strong paths to about one magnitude and fades out weak ones. A path's strength is
@@ -304,5 +277,8 @@ func (a *array) align(dst Cells, frame *Signature, _ Cells, share float64) {
 			cells := row(frame.Cells, first+i, a.beams)
 			kernel.Mix(row(dst, first+i, a.beams), 0, cells, phase*turn, cells)
 		}
+	}
+	if len(dst) < len(frame.Cells) { // turning keeps the energy, but leaving ports out does not
+		normalise(dst)
 	}
 }

@@ -275,6 +275,7 @@ func (c *chains) align(dst Cells, frame *Signature, reference Cells, share float
 			kernel.Blend(cells, 0, turn, cells)
 		}
 	}
+	normalise(dst)
 }
 
 // bestOffset is the timing that suits the reference best, in shifts from the frame's own.

@@ -60,7 +60,7 @@ type reducer interface {
 	split(left float64, cells, reference Cells, multiple float32) Residual
 	// search finds the frame's timing against the reference, and leaves it in the frame.
 	search(frame *Signature, reference Cells)
-	// align sets dst, at any scale, to the frame's cells with the phases of that reference and a
+	// align sets dst, with unit energy, to the frame's cells with the phases of that reference and a
 	// share of its timing.
 	align(dst Cells, frame *Signature, reference Cells, share float64)
 	// advance is [Space.Advance].
@@ -128,7 +128,6 @@ func (s *Space) Mismatch(frame *Signature, reference Cells, aligned *Cells) floa
 	common := min(len(frame.Cells), len(reference))
 	s.reducer.search(frame, reference[:common])
 	s.reducer.align(buffers.Resize(aligned, common), frame, reference[:common], 1)
-	normalise(*aligned)
 	return mismatch(aligned.Dot(reference), 1, energy(reference[:common]))
 }
 
@@ -155,7 +154,6 @@ func mismatch(product, energyA, energyB float64) float64 {
 // out of reach.
 func (s *Space) Align(dst *Cells, frame *Signature, reference Cells) {
 	s.reducer.align(buffers.Resize(dst, len(frame.Cells)), frame, reference, followShare)
-	normalise(*dst)
 }
 
 const followShare = 0.85
