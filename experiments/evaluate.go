@@ -28,6 +28,7 @@ type evaluateCommand struct {
 	Recipe      []evaluate.Recipe `help:"Only these recipes: default, paper, svm. The 5G paper recipe runs only if named." enum:"default,paper,svm" placeholder:"RECIPE"`
 	Protocol    []eval.Protocol   `help:"Only these protocols: unaided, step-up, takeover, late-takeover, wrong-anchor. The last runs only if named." enum:"unaided,step-up,takeover,late-takeover,wrong-anchor" placeholder:"PROTOCOL"`
 	StepUp      bool              `help:"Anchor each missed frame, as a caller would. Short for --protocol step-up."`
+	SamePlace   bool              `help:"Measure standing for a device that is not mobile, whose proofs count only from its place. 5G needs --allow-place too."`
 	AllowPlace  bool              `help:"Accept frames that only come from the enrolled place."`
 	Continues   bool              `help:"A test without dates comes right after its enrolment."`
 	Percentile  float64           `help:"Threshold of the Wi-Fi paper recipe, as a percentile of training errors (default: 90)." placeholder:"P"`
@@ -85,7 +86,7 @@ func (c evaluateCommand) Run(ctx context.Context) error {
 // options calls finished after each case.
 func (c evaluateCommand) options(page *report.Report, finished func()) evaluate.Options {
 	return evaluate.Options{
-		Recipes: c.Recipe, Protocols: c.Protocol, Plan: eval.Plan{AnchorDelay: c.AnchorDelay, Takeovers: int(c.Takeovers)},
+		Recipes: c.Recipe, Protocols: c.Protocol, Plan: eval.Plan{AnchorDelay: c.AnchorDelay, Takeovers: int(c.Takeovers), SamePlace: c.SamePlace},
 		AllowPlace: c.AllowPlace, Percentile: c.Percentile, Seed: c.Seed, Continues: c.Continues, Scorer: c.Weights.scorer,
 		Observe: func(done *evaluate.Case, frames eval.Case, results []eval.Result) {
 			if c.Report != "" {

@@ -15,7 +15,7 @@ import (
 type Proof struct {
 	VerdictID string
 	// From and Until are a window of at most 5 s in which the proof passed through the receiver. It counts
-	// only if exactly one sender was heard there in it.
+	// only if exactly one sender was heard there in it. If that had odd frames, only standing is renewed.
 	From, Until time.Time
 	// SamePlace counts it only if the sender is where the device was last anchored, or the device is mobile.
 	SamePlace bool

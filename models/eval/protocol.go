@@ -39,6 +39,8 @@ type Plan struct {
 	AnchorDelay time.Duration
 	// Takeovers is at how many moments a takeover is tried, spread evenly over the device's frames.
 	Takeovers int
+	// SamePlace has the bridge ask for that, as for a device that is not mobile.
+	SamePlace bool
 }
 
 // takeoverFrames is how long each of a plan's takeovers is kept up.

@@ -32,12 +32,13 @@ type Proof struct {
 // Anchor is [Session.Prove] for a verdict alone.
 func (s *Session) Anchor(id VerdictID, now time.Time) error { return s.Prove(Proof{Verdict: id}, now) }
 
-// Prove makes the track that carried a proof the device, and takes trust from those beside it.
+// Prove makes the track that carried a proof the device, and takes trust from those beside it. A window that holds
+// what may be the device's odd frames renews the standing and trusts no track, since any of its frames may have been the proof.
 func (s *Session) Prove(proof Proof, now time.Time) error {
 	if s.model.recipe == PaperRecipe {
 		return refuse("the paper recipe has no tracks; train the device with the default recipe")
 	}
-	carriers, err := s.carriersOf(proof, now)
+	carriers, certain, err := s.carriersOf(proof, now)
 	if err == nil && proof.SamePlace {
 		err = s.checkPlaces(carriers, proof.Anchored)
 	}
@@ -45,9 +46,14 @@ func (s *Session) Prove(proof Proof, now time.Time) error {
 		return err
 	}
 	for _, c := range carriers {
-		s.trust(c, carriers)
+		if held := c.belief(); !held.trust.trusted() {
+			held.displaced = s.checkPlace(c, proof.Anchored) != nil
+		}
 	}
-	if !proof.Until.IsZero() {
+	for _, c := range carriers {
+		s.credit(c, carriers, certain, proof.Until)
+	}
+	if certain && !proof.Until.IsZero() {
 		s.proven = newProvenWindow(proof.Window, carriers)
 	}
 	return nil
@@ -59,26 +65,48 @@ type carrier struct {
 	slot int
 }
 
-func (s *Session) trust(proven carrier, all []carrier) {
-	own, held := proven.link, &proven.link.beliefs[proven.slot]
+func (c carrier) belief() *belief     { return &c.link.beliefs[c.slot] }
+func (c carrier) track() *track.Track { return c.link.tracker.Track(c.slot) }
+
+// credit anchors a track that is certain to have carried a proof, and otherwise presumes it to be the device.
+func (s *Session) credit(c carrier, all []carrier, certain bool, until time.Time) {
+	own, held, anyOusted := c.link, c.belief(), false
+	if certain {
+		anyOusted = own.prove(c.slot)
+	} else {
+		anyOusted = own.presume(c.slot, all, s.seconds(until))
+	}
 	for _, l := range s.links {
 		// On an enrolled link the device's own frames would soon show a false anchor up. On any other they may never come.
 		agrees := l.profile != nil || own.relationTo(l) >= match.Plausible || l.hasKin(own, held.mark) ||
 			slices.ContainsFunc(all, func(c carrier) bool { return c.link == l })
-		if l == own && l.prove(proven.slot) || !agrees && l.prove(-1) {
-			s.kept.drop()
-		}
+		anyOusted = !agrees && l.prove(-1) || anyOusted
 	}
-	own.trustedAt = max(own.trustedAt, own.tracker.Track(proven.slot).Last())
-	s.clear(own, proven.slot)
+	if anyOusted {
+		s.kept.drop()
+	}
+	own.trustedAt = max(own.trustedAt, c.track().Last())
+	s.clear(own, c.slot, true)
 	s.witnessed = true
 	s.everAnchored = s.everAnchored || held.timedAt > never
 }
 
-// carriersOf returns one track, or several that are one sender's.
-func (s *Session) carriersOf(proof Proof, now time.Time) ([]carrier, error) {
+// presume counts the device as present until a window's end. Unless its leading track is trusted, it ousts the others
+// as an anchor would, so that whoever they are contests it.
+func (l *link) presume(slot int, leading []carrier, until float64) (anyOusted bool) {
+	held := &l.beliefs[slot]
+	held.presumed, l.presentAt = true, max(l.presentAt, min(held.timedAt, until))
+	var spared uint16
+	for _, c := range leading {
+		spared |= 1 << c.slot
+	}
+	return !leading[0].belief().trust.trusted() && l.oust(spared, provedElsewhere)
+}
+
+// carriersOf returns one track, or several that are one sender's. Only a window leaves it uncertain that they carried the proof.
+func (s *Session) carriersOf(proof Proof, now time.Time) (carriers []carrier, certain bool, err error) {
 	if !proof.Until.IsZero() {
-		return s.onlySender(proof.Window, now)
+		return s.onlySender(proof, now)
 	}
 	atReceiver := func(l *link) bool {
 		return l.kind != belated && (proof.Receiver == "" || csi.Station(l.receiver) == csi.Station(proof.Receiver))
@@ -93,13 +121,13 @@ func (s *Session) carriersOf(proof Proof, now time.Time) ([]carrier, error) {
 		}
 	}
 	if id == 0 {
-		return nil, refuse("no track is live; authenticate the frame that carried the proof, then anchor its verdict")
+		return nil, false, refuse("no track is live; authenticate the frame that carried the proof, then anchor its verdict")
 	}
 	l, slot, err := s.trackOf(id, now)
 	if err == nil && proof.Verdict == 0 && !s.isAlone(l, slot, atReceiver) {
 		err = refuse("more than one track is live; name the verdict of the transmission that carried the proof, or its receiver")
 	}
-	return []carrier{{l, slot}}, err
+	return []carrier{{l, slot}}, true, err
 }
 
 func (s *Session) trackOf(id VerdictID, now time.Time) (*link, int, error) {

@@ -5,11 +5,10 @@ import "github.com/phyauth/phyauth/api/csi"
 // A cadence is the rhythm of a link's trusted frames. A second sender adds frames to the device's, while an odd
 // frame of the device's own leaves a hole among them: in their times, and in their sequence numbers.
 type cadence struct {
-	// last is the time of the latest trusted frame, and between counts the other frames since. Those
-	// that were alike to it come first for any room.
-	last           float64
-	sequence       csi.Sequence
-	between, alike int
+	// last is the time of the latest trusted frame, and between counts the other frames since.
+	last     float64
+	sequence csi.Sequence
+	between  int
 	// gap is the mean time between trusted frames that nothing interrupted, and holes the part of it that was in holes.
 	gap, holes float64
 	gaps       int
@@ -26,8 +25,9 @@ const (
 
 // A vacancy is the room that the device left between two of its frames.
 type vacancy struct {
-	// frames came in it, and it had time for turns of the device's.
+	// frames came in it. If its time tells, it had that for so many turns of the device's.
 	frames, turns int
+	timed         bool
 	after, before csi.Sequence
 }
 
@@ -46,13 +46,13 @@ func (c *cadence) resume(frame *csi.Frame, at float64) (v vacancy) {
 		const unevenness = 0.1 // of a gap, for each frame
 		slack := unevenness * float64(v.frames-1)
 		if turns := gap/c.gap - hole + 1; turns-slack < float64(v.frames+lostInVacancy) {
-			v.turns = int(turns+slack) - c.alike
+			v.turns, v.timed = int(turns+slack), true
 		}
 	}
 	if frame.Radio == csi.WiFi { // any sender's slots are in order
 		v.after, v.before = c.sequence, frame.Sequence
 	}
-	c.last, c.sequence, c.between, c.alike = at, frame.Sequence, 0, 0
+	c.last, c.sequence, c.between = at, frame.Sequence, 0
 	return v
 }
 
@@ -71,11 +71,14 @@ func (c *cadence) learn(gap float64) {
 	c.holes += (gap - c.holes) / float64(c.gaps)
 }
 
-// take reports whether there is room for one more of the frames that came in the vacancy to have been the device's.
-func (v *vacancy) take(sequence csi.Sequence) bool {
+// excuses reports whether one more of the frames that came in the vacancy may have been the device's.
+func (v *vacancy) excuses(like likeness, sequence csi.Sequence) bool {
+	if like == unlike {
+		return false
+	}
 	if !v.after.Known || !v.before.Known || !sequence.Known {
 		v.turns--
-		return v.turns >= 0
+		return v.turns >= 0 || !v.timed && like == twin
 	}
 	place, room := (sequence.Number-v.after.Number)%csi.SequenceNumbers, (v.before.Number-v.after.Number)%csi.SequenceNumbers
 	if place == 0 || place >= room || int(room) > v.frames+1+lostInVacancy {

@@ -83,9 +83,13 @@ func (l *link) judge(frame *csi.Frame, at float64, given circumstances) (Verdict
 
 	verdict := j.decide()
 	j.watchForIntruder()
-	if j.held.trust.trusted() {
+	if j.held.isDevice() {
 		l.trustedAt = max(l.trustedAt, at)
+	}
+	if j.held.trust.trusted() {
 		verdict.NextFrameWithin = duration(min(j.sender.Patience(), longestWait))
+	} else {
+		j.liken()
 	}
 	return verdict, j.step.Slot
 }

@@ -49,6 +49,6 @@ func (l *link) sharesOverlay(other *link) bool {
 // hasKin reports whether a frame of another layout comes from one of the link's trusted senders.
 func (l *link) hasKin(other *link, mark overlay.Mark) bool {
 	return l.sharesOverlay(other) && slices.ContainsFunc(l.beliefs, func(held belief) bool {
-		return held.trust.trusted() && l.overlay.Near(held.mark, mark)
+		return held.isDevice() && l.overlay.Near(held.mark, mark)
 	})
 }

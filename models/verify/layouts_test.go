@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/models/internal/tracktest"
 	"github.com/phyauth/phyauth/models/verify"
 	"github.com/phyauth/phyauth/simulator/scenario"
 )
@@ -73,4 +74,54 @@ func TestLayoutsThatWereNeverEnrolledContestOnlyFromAnImpostor(t *testing.T) {
 	wantStanding(t, session, mixed.Legit[200].Time, verify.Good)
 	judge(session, byTime(mixed.Legit[200:], slices.DeleteFunc(mixed.Impostor[200:220], func(f csi.Frame) bool { return len(f.Subcarriers) != 52 }))...)
 	wantStanding(t, session, last(mixed.Legit).Time, verify.Contested)
+}
+
+// newAirInLayouts has the device enrol with all tones, and with so many of them.
+func newAirInLayouts(t *testing.T, tones ...int) *air {
+	a := newAir(t, "ap")
+	var enrolment verify.Enrolment
+	for _, count := range append(tones, 0) {
+		h := a.device("ap", -0.5, 0)
+		h.tones = count
+		for _, r := range h.reports() {
+			enrolment.Frames = append(enrolment.Frames, r.Frame)
+		}
+	}
+	a.scorer.Template = tracktest.Sure
+	a.Session = verify.NewSession(train(t, enrolment, verify.Options{Scorer: a.scorer, Brief: true}), verify.Live)
+	a.scorer.Template = tracktest.Unlike
+	return a
+}
+
+func TestAProofInAnEnrolledLayoutThatTheDeviceIsNotUsingContests(t *testing.T) {
+	for _, layouts := range [][]int{{52}, {52, 48}} { // nor does he vouch for himself in a second one
+		a := newAirInLayouts(t, layouts...)
+		a.play(a.device("ap", 0, 1))
+		var others []*hearing
+		for _, tones := range layouts {
+			other := clone("ap", a.now+0.2, a.now+0.4)
+			other.tones, others = tones, append(others, other)
+			a.play(other)
+			wantProof(t, a.prove("ap"), "")
+		}
+		a.contestedAt = 0
+		for _, other := range others {
+			other.from, other.until = 2, 5
+		}
+		a.play(append(others, a.device("ap", 2, 5))...)
+		a.wantContestBy(4)
+	}
+}
+
+func TestEnrolledLayoutsThatCannotBeComparedDoNotContestFromTheDevicesPlace(t *testing.T) {
+	a := newAirInLayouts(t, 10)
+	narrow := a.device("ap", 30, 30.2)
+	narrow.tones = 10
+	for _, h := range []*hearing{narrow, a.device("ap", 30.4, 30.6)} {
+		a.play(h)
+		wantProof(t, a.prove("ap"), "")
+	}
+	a.contestedAt, narrow.from, narrow.until = 0, 30.6, 34
+	a.play(narrow, a.device("ap", 30.6, 34))
+	a.wantNoContest()
 }

@@ -35,9 +35,11 @@ type link struct {
 	intruder int
 	// attempts counts, as of attemptedAt, the recent tracks that began without matching the profile.
 	attempts, attemptedAt float64
-	// heardAt and trustedAt are the times of its latest frame, and of its latest trusted one. latest is the verdict on the former.
+	// heardAt and trustedAt are the times of its latest frame, and of the device's latest. latest is the verdict on the former.
 	heardAt, trustedAt float64
 	latest             VerdictID
+	// presentAt is the end of the latest window that proved the device present, and no track to be it.
+	presentAt float64
 	// distrustedUntil is how long the profile vouches for nobody, after an old frame's values came again.
 	distrustedUntil float64
 	clock
@@ -53,6 +55,15 @@ type link struct {
 // A belief is what is held of one track's sender.
 type belief struct {
 	trust trust
+	// presumed is set if it led a proof's window that had other tracks too. It is then no rival, but gains no trust.
+	presumed bool
+	// displaced is set if it was proved away from the device's known place.
+	displaced bool
+	// While it has no trust, distance is its latest frame's from the nearest template.
+	likeness likeness
+	distance float64
+	// likenedTo is the track that gave it its likeness, if any did.
+	likenedTo track.Identity
 	// since is when its probation began, when it last ran beside the device, or when it was last in step while vouched.
 	since float64
 	// doubtedOn is the track that its first frame may have continued, if there was one.
@@ -73,6 +84,9 @@ type belief struct {
 	timedAt float64
 }
 
+// isDevice reports whether its frames are the device's as far as rivals go.
+func (b *belief) isDevice() bool { return b.trust.trusted() || b.presumed && b.trust != secondSender }
+
 // kinship is what other receivers say of a track.
 type kinship struct {
 	line match.Line
@@ -84,10 +98,10 @@ type kinship struct {
 	followedAt float64
 }
 
-var noBelief = belief{timedAt: never, mismatch: 1, born: math.MaxUint64, kinship: kinship{weighed: -math.MaxFloat64, followedAt: never}}
+var noBelief = belief{timedAt: never, mismatch: 1, distance: math.Inf(1), born: math.MaxUint64, kinship: kinship{weighed: -math.MaxFloat64, followedAt: never}}
 
 func newLink(receiver string, space *signature.Space, start clock, model *Model) *link {
-	l := &link{receiver: receiver, space: space, tracker: new(track.Tracker), intruder: -1, attemptedAt: never, heardAt: never, trustedAt: never, distrustedUntil: never, clock: start}
+	l := &link{receiver: receiver, space: space, tracker: new(track.Tracker), intruder: -1, attemptedAt: never, heardAt: never, presentAt: never, trustedAt: never, distrustedUntil: never, clock: start}
 	l.cadence.last = never
 	l.setModel(model)
 	return l
@@ -151,12 +165,13 @@ func (l *link) follow(step track.Step) *belief {
 			if other.trust > held.trust {
 				held.trust, held.since, held.kinship = other.trust, other.since, other.kinship
 			}
+			held.displaced = held.displaced || other.displaced
 			held.born, held.timedAt, *other = min(held.born, other.born), max(held.timedAt, other.timedAt), noBelief
 		}
 	}
 	if step.Continuity == track.Followed {
 		held.trust.on(broke)
-		held.born = noBelief.born
+		held.born, held.presumed = noBelief.born, false
 	}
 	if held.provedAlone && held.trust.assurance() == Anchored && l.tracker.Track(step.Slot).Established() {
 		l.prove(step.Slot)
@@ -181,7 +196,7 @@ func (l *link) trustedOnAir(at float64) (count int, heardAt float64) {
 }
 
 // prove anchors the track in a slot, or for -1 takes note of a proof on another link. It reports whether any track lost its trust.
-func (l *link) prove(proven int) (anyOusted bool) {
+func (l *link) prove(proven int) bool {
 	// An odd frame, or one on another link, may be the device's beside its own track. Were each to
 	// oust that, the device would never hold one.
 	elsewhere, spared := provedSibling, uint16(0)
@@ -198,11 +213,16 @@ func (l *link) prove(proven int) (anyOusted bool) {
 		}
 		spared = l.siblings(proven)
 	}
+	return l.oust(spared, elsewhere)
+}
+
+// oust tells all tracks but the spared of a proof on another, and reports whether any lost its trust.
+func (l *link) oust(spared uint16, elsewhere event) (anyOusted bool) {
 	for slot := range l.beliefs {
 		if held := &l.beliefs[slot]; spared&(1<<slot) == 0 {
 			wasTrusted := held.trust.trusted()
 			held.trust.on(elsewhere)
-			held.claims, anyOusted = false, anyOusted || wasTrusted && !held.trust.trusted()
+			held.presumed, held.claims, anyOusted = false, false, anyOusted || wasTrusted && !held.trust.trusted()
 		}
 	}
 	return anyOusted
@@ -216,7 +236,7 @@ func (l *link) siblings(proven int) (slots uint16) {
 	for slot, t := range l.tracker.Live(own.Last()) {
 		if slot == proven || t.Continues(l.beliefs[proven].doubtedOn) || l.beliefs[slot].trust == reaffirmed && l.tracker.Alike(slot, proven) {
 			slots |= 1 << slot
-		} else if l.beliefs[slot].trust.trusted() && t.OnAir(own.Last()) {
+		} else if l.beliefs[slot].isDevice() && t.OnAir(own.Last()) {
 			modes = append(modes, slot)
 		}
 	}

@@ -117,7 +117,7 @@ func TestATrackThatMergesWithTheDevicesWasNoRival(t *testing.T) {
 	s.keepApart()
 	s.send(4, moved)
 	wantStanding(t, s.Session, tracktest.Time(s.at), verify.Good)
-	wantStanding(t, s.Session, tracktest.Time(s.at+1.5), verify.Contested)
+	wantStanding(t, s.Session, tracktest.Time(s.at+5), verify.Stale)
 	s.scorer.Override = nil
 	wantReason(t, verify.TrackContinues, s.one(moved))
 	wantStanding(t, s.Session, tracktest.Time(s.at), verify.Good)

@@ -3,7 +3,7 @@ package verify
 import "time"
 
 // A device is challenged again after firstPause, and then twice as late each time that no anchor has followed.
-const firstPause, longestPause = 500 * time.Millisecond, 30 * time.Second
+const firstPause, longestPause = 500 * time.Millisecond, 4 * time.Second
 
 // Pacing spaces the challenges of one device, so that no sender can cause a storm of handshakes.
 type Pacing struct {

@@ -67,7 +67,7 @@ func (j *judgement) weigh(parent belief) {
 		held.weighed = j.at
 		entry = j.claim(entry)
 	}
-	entry.Own = held.trust.trusted() || held.claims
+	entry.Own = held.isDevice() || held.claims
 	j.clashed = j.log.Add(entry, j.behind)
 	if isAnchored || held.claims {
 		j.settle()

@@ -18,9 +18,6 @@ const (
 	mostSuspects, mostRivals = 1024, 32
 )
 
-// An odd frame of the device's keeps most of its channel: it has at most this mismatch to a trusted track.
-const oddMismatch = 0.25
-
 // A suspect is a frame that is not known to be the device's.
 type suspect struct {
 	// link is nil if nothing can clear it.
@@ -32,9 +29,10 @@ type suspect struct {
 	// quietAt its sender would have been heard again.
 	verdict          VerdictID
 	heardAt, quietAt float64
-	// odd is set if it is near enough to a trusted track to be an odd frame, and third if it makes a rival of its track alone.
-	odd, third bool
-	// trusted is set for a sender that a proof has anchored in a layout of its own.
+	likeness         likeness
+	// third is set if it makes a rival of its track alone.
+	third bool
+	// trusted is set for a sender that a proof has put in a layout of its own.
 	trusted bool
 	// beside is set once the device has been heard both before and after it.
 	beside bool
@@ -55,26 +53,24 @@ func (s *Session) watch(l *link, slot int, frame *csi.Frame, verdict Verdict, at
 	held.born, held.latest = min(held.born, l.latest), l.latest
 	heard := suspect{
 		link: l, track: t.Identity(), frame: match.Frame{At: at, Line: held.line, Sequence: frame.Sequence}, mark: held.mark,
-		verdict: l.latest, heardAt: l.onServer(at), quietAt: s.newest + 2*max(t.Interval, t.LongestGap), trusted: held.trust.trusted(),
+		verdict: l.latest, heardAt: l.onServer(at), quietAt: s.newest + 2*max(t.Interval, t.LongestGap), trusted: held.isDevice(),
 	}
 	if heard.trusted || held.overheard {
-		s.clear(l, slot)
+		s.clear(l, slot, false)
 	}
 	if heard.trusted {
 		s.resume(l, held, l.cadence.resume(frame, at))
-		if l.profile == nil && s.heardSince(heard.heardAt-rivalWindow, l.sharesOverlay) && !s.hasKin(l, held.mark) {
+		hasAnother := func(other *link) bool { return l.sharesOverlay(other) && !other.hasKin(l, held.mark) }
+		if held.displaced && s.heardSince(heard.heardAt-rivalWindow, hasAnother) {
 			s.rivals.waiting = append(s.rivals.waiting, heard)
 		}
 	} else {
 		l.cadence.between++
-		heard.odd = held.trust != ousted && verdict.Reason != OtherSender && (held.doubtedOn != 0 || held.mismatch <= oddMismatch)
-		heard.third = !heard.odd && t.SpanOfThree() <= rivalWindow
-		// One frame that is like the device's may be just that.
-		if l.intruder == slot || t.Frames > 1 {
-			s.suspect(heard, held.overheard)
-		} else {
-			l.cadence.alike++
+		if verdict.Reason != OtherSender {
+			heard.likeness = held.likeness
 		}
+		heard.third = heard.likeness == unlike && t.SpanOfThree() <= rivalWindow
+		s.suspect(heard, held.overheard)
 	}
 	if l.clashed {
 		s.contest(suspect{heardAt: s.newest})
@@ -88,7 +84,9 @@ func (s *Session) suspect(heard suspect, overheard bool) {
 	onAir, _ := l.trustedOnAir(heard.frame.At)
 	switch {
 	case overheard && onAir == 0 || s.hasKin(l, heard.mark):
-	case s.heardSince(fresh, func(other *link) bool { return other != l || heard.odd || l.cadence.expects(heard.frame.Sequence) }):
+	case heard.likeness == twin || s.heardSince(fresh, func(other *link) bool {
+		return other != l || heard.likeness == similar || l.cadence.expects(heard.frame.Sequence)
+	}):
 		s.rivals.waiting = append(s.rivals.waiting, heard)
 	default:
 		s.convict(heard)
@@ -108,7 +106,7 @@ func (s *Session) hasKin(l *link, mark overlay.Mark) bool {
 func (s *Session) resume(l *link, held *belief, room vacancy) {
 	spanned := func(u *suspect) bool { return u.link == l && u.verdict > held.born && !u.trusted }
 	s.rivals.waiting = slices.DeleteFunc(s.rivals.waiting, func(u suspect) bool {
-		if u.beside = spanned(&u); u.beside && (!u.odd || !room.take(u.frame.Sequence)) {
+		if u.beside = spanned(&u); u.beside && !room.excuses(u.likeness, u.frame.Sequence) {
 			s.convict(u)
 		}
 		return u.beside
@@ -120,20 +118,21 @@ func (s *Session) resume(l *link, held *belief, room vacancy) {
 	}
 }
 
-// clear forgets the suspects that a track of the device explains: its own frames, those of its sender in another layout,
+// clear forgets the suspects that a track of the device explains: its own frames, at a proof also those of the
+// tracks that it forked from, those of its sender in another layout,
 // and those of senders who fell silent before it began and were never heard beside the device. Those were the device
 // as it jumped or, if not, they are gone.
-func (s *Session) clear(l *link, slot int) {
+func (s *Session) clear(l *link, slot int, isProven bool) {
 	held, t := &l.beliefs[slot], l.tracker.Track(slot)
-	isTrusted := held.trust.trusted()
+	isTrusted := held.isDevice()
 	explained := func(u suspect) bool {
 		switch {
 		case u.link == nil:
 			return false
-		case u.link == l && !u.trusted && (t.Continues(u.track) || !isTrusted && u.frame.Line == held.line):
+		case u.link == l && !u.trusted && (t.Continues(u.track) || u.frame.Line == held.line && (!isTrusted || isProven)):
 			return isTrusted || u.frame.At > l.trustedAt // beside a trusted track, it has only echoed the device
 		case isTrusted && l.sharesOverlay(u.link) && l.overlay.Near(held.mark, u.mark):
-			return true
+			return !u.trusted || !held.displaced // or he could vouch for himself in a second layout
 		default:
 			return (held.trust.assurance() == Anchored || held.overheard) && !u.beside && u.verdict < held.born && s.newest > u.quietAt && u.isSilentSince(l, held.born)
 		}
@@ -157,7 +156,7 @@ func (s *Session) ripen(now float64) {
 	for ; ripe < len(waiting) && (now-waiting[ripe].heardAt >= grace || len(waiting)-ripe > mostSuspects); ripe++ {
 		u := waiting[ripe]
 		u.beside = s.heardSince(u.heardAt, func(other *link) bool { return other != u.link })
-		if u.trusted && u.beside || !u.trusted && (u.link.log == nil || !u.link.log.IsEchoed(u.frame)) {
+		if u.trusted && u.beside || !u.trusted && (u.likeness != twin || u.beside) && (u.link.log == nil || !u.link.log.IsEchoed(u.frame)) {
 			s.convict(u)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
-	"github.com/phyauth/phyauth/models/track"
 	"github.com/phyauth/phyauth/models/verify/internal/match"
 )
 
@@ -64,13 +63,13 @@ func (s *Session) Standing(now time.Time) (standing Standing, validUntil time.Ti
 
 // anchoredAt is the capture time of the newest frame that gives standing.
 func (l *link) anchoredAt() float64 {
-	newest := never
+	newest := l.presentAt
 	for i := range l.beliefs {
 		if held := &l.beliefs[i]; held.trust.assurance() == Anchored {
-			newest = max(newest, held.timedAt+min(l.behind, 0)) // no frame is newer than its arrival
+			newest = max(newest, held.timedAt)
 		}
 	}
-	return newest
+	return newest + min(l.behind, 0) // no frame is newer than its arrival
 }
 
 // needsProof leaves out the frames for which a proof would change nothing: those of a weak channel, and those beside
@@ -82,25 +81,24 @@ func (s *Session) needsProof(l *link, slot int, verdict Verdict, at float64) boo
 	case !s.witnessed || verdict.Assurance == Anchored:
 		return !s.witnessed
 	}
-	held, own := &l.beliefs[slot], l.tracker.Track(slot)
-	if device := l.anchoredOnAir(at); device != nil {
-		return held.trust.trusted() || own.SpanOfThree() <= rivalWindow && !device.RanBeside(own)
+	held := &l.beliefs[slot]
+	if l.isAnchoredOnAir(at) { // three frames in a row may be the device's after a jump
+		return held.trust.trusted() || l.cadence.between >= rivalFrames
 	}
 	return !slices.ContainsFunc(s.links, func(other *link) bool {
 		// Where timing cannot tell the device from a clone, a proof must.
-		return other.anchoredOnAir(l.onServer(at)-other.behind) != nil && s.newest-other.anchoredAt() <= freshFor &&
+		return other.isAnchoredOnAir(l.onServer(at)-other.behind) && s.newest-other.anchoredAt() <= freshFor &&
 			(held.trust.trusted() || l.relationTo(other) != match.Plausible)
 	})
 }
 
-// anchoredOnAir is nil if there is no such track.
-func (l *link) anchoredOnAir(at float64) *track.Track {
+func (l *link) isAnchoredOnAir(at float64) bool {
 	for slot, t := range l.tracker.Live(at) {
 		if l.beliefs[slot].trust.assurance() == Anchored && t.OnAir(at) {
-			return t
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // witness notes what a live frame means for standing and for training.

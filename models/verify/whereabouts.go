@@ -8,14 +8,10 @@ import (
 	"github.com/phyauth/phyauth/models/track"
 )
 
-const (
-	// placeFrames is how many of the latest anchored frames mark the device's place: enough for one that switches antennas.
-	placeFrames = 8
-	// placeShare narrows an autoencoder's bar. That is set on made-up rooms, and real rooms of one home are more alike.
-	placeShare = 0.5
-)
+// placeFrames is how many of the latest anchored frames mark the device's place.
+const placeFrames = 32
 
-// A sample is a link's latest frame without trust, for the place network to see if a proof follows.
+// A sample is an array's latest frame without trust, for the DTRN to see if a proof follows.
 type sample struct {
 	frame csi.Frame
 	track track.Identity
@@ -25,7 +21,7 @@ type sample struct {
 func (s *sample) size() int { return 8*cap(s.frame.IQ) + 4*cap(s.frame.Amplitude) }
 
 func (l *link) keepSample(frame *csi.Frame, slot int, at float64) {
-	if l.profile == nil || l.beliefs[slot].trust.trusted() {
+	if l.profile == nil || l.beliefs[slot].trust.trusted() || !l.space.Grid().IsArray() {
 		if at-l.sample.at > maxVerdictAge.Seconds() {
 			l.sample = sample{at: at}
 		}
@@ -38,7 +34,7 @@ func (l *link) keepSample(frame *csi.Frame, slot int, at float64) {
 // checkPlaces passes a sender that has any of its tracks pass, since it may not have enrolled in every layout.
 func (s *Session) checkPlaces(carriers []carrier, anchored []csi.Frame) (refusal error) {
 	for _, c := range carriers {
-		err := s.checkPlace(c.link, c.slot, anchored)
+		err := s.checkPlace(c, anchored)
 		if err == nil {
 			return nil
 		}
@@ -50,39 +46,37 @@ func (s *Session) checkPlaces(carriers []carrier, anchored []csi.Frame) (refusal
 }
 
 // checkPlace passes a track that is trusted already, which says more than its place would.
-func (s *Session) checkPlace(l *link, slot int, anchored []csi.Frame) error {
-	const override = "; if it has moved, anchor it without samePlace, or mark it as mobile"
+func (s *Session) checkPlace(c carrier, anchored []csi.Frame) error {
+	l, isArray := c.link, c.link.space.Grid().IsArray()
 	switch {
-	case l.beliefs[slot].trust.trusted():
+	case c.belief().trust.trusted():
 		return nil
-	case l.profile == nil || l.profile.place == nil:
+	case l.profile == nil || isArray && l.profile.place == nil:
 		return refuse("the device has no known place at this receiver and layout; enrol it there, anchor it without samePlace, or mark it as mobile")
-	case !l.tracker.Track(slot).Continues(l.sample.track):
+	case isArray && !c.track().Continues(l.sample.track):
 		return refuse("the sender's place cannot be told, since another sender has been heard; challenge the device again")
+	case isArray && l.profile.place.score(&l.sample.frame) <= l.profile.place.Here:
+		return nil
+	case !isArray && (c.belief().distance <= placeDistance || s.isMarked(c, anchored)):
+		return nil
+	default:
+		return refuse("the sender is not where the device was last anchored; if it has moved or its room has changed, anchor it without samePlace, or mark it as mobile")
 	}
-	marks := slices.DeleteFunc(slices.Concat(anchored, s.kept.frames), func(f csi.Frame) bool {
-		return f.Receiver != l.receiver || !f.Time.After(s.model.end) || !signature.GridOf(&f).Equal(l.space.Grid())
-	})
-	if !l.profile.place.holds(&l.sample.frame, marks[max(len(marks)-placeFrames, 0):]) {
-		return refuse("the sender is not where the device was last anchored" + override)
-	}
-	return nil
 }
 
-// holds reports whether a frame comes from the place. A room drifts, so an autoencoder is centred on each of the
-// marks in turn, if there are any. The DTRN knows a place by what does not drift.
-func (p *place) holds(frame *csi.Frame, marks []csi.Frame) bool {
-	network := p.scorer
-	enrolled, ok := network.(*amplitudeNetwork)
-	if !ok {
-		return network.score(frame) <= p.Here
-	}
-	if len(marks) == 0 {
-		return enrolled.score(frame) <= placeShare*p.Here
-	}
-	return slices.ContainsFunc(marks, func(mark csi.Frame) bool {
-		centred := *enrolled
-		centred.mean = enrolled.read(nil, &mark)
-		return centred.score(frame) <= placeShare*p.Here
+// isMarked reports whether a track is at the place of one of the latest anchored frames, which keep up with a room as it drifts.
+func (s *Session) isMarked(c carrier, anchored []csi.Frame) bool {
+	l := c.link
+	marks := slices.DeleteFunc(slices.Concat(anchored, s.kept.frames), func(f csi.Frame) bool {
+		return f.Receiver != l.receiver || !signature.GridOf(&f).Equal(l.space.Grid())
+	})
+	return slices.ContainsFunc(marks[max(len(marks)-placeFrames, 0):], func(mark csi.Frame) bool {
+		seen := track.Observe(l.space, &mark, 0)
+		if seen == nil {
+			return false
+		}
+		defer seen.Release()
+		l.tracker.Compare(seen)
+		return l.tracker.Distance(seen, c.slot) <= placeDistance
 	})
 }

@@ -1,54 +1,72 @@
 package verify_test
 
 import (
+	"flag"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
+	"github.com/phyauth/phyauth/internal/buffers"
 	"github.com/phyauth/phyauth/internal/casedir"
 	"github.com/phyauth/phyauth/internal/sharedtest"
 	"github.com/phyauth/phyauth/models/verify"
 )
 
+var placeSets = flag.String("place-sets", "surveys/furniture,surveys/periods,surveys/homes", "the surveys that samePlace is measured on")
+
 // TestSamePlaceOnRecordings enrols the first third of each place's first take, and takes the second as anchored.
 // Frames of the last third, its own and every other place's, then bring proofs after a restart.
 func TestSamePlaceOnRecordings(t *testing.T) {
-	if testing.Short() {
-		t.Skip("trains 15 models")
-	}
-	const tries = 10
-	for set, mostOthers := range map[string]float64{"homes": 0.1, "periods": 0.1, "furniture": 0.3} {
+	for set := range strings.SplitSeq(*placeSets, ",") {
 		t.Run(set, func(t *testing.T) {
 			takes := firstTakes(t, set)
-			passed := map[bool]int{}
-			for device, take := range takes {
-				third := len(take) / 3
-				model := train(t, verify.Enrolment{Frames: take[:third]}, verify.Options{})
-				for sender, sent := range takes {
-					for try := range tries {
-						frame := sent[len(sent)-1-try*len(sent)/3/tries]
-						frame.Time = last(take).Time.Add(time.Hour)
-						session := verify.NewSession(model, verify.Resumed)
-						proof := verify.Proof{Verdict: judge(session, frame)[0].ID, SamePlace: true, Anchored: take[third : 2*third]}
-						if session.Prove(proof, frame.Time) == nil {
-							passed[sender == device]++
-						}
+			for _, withCohort := range []bool{false, true} {
+				passed := map[bool]int{}
+				for device := range takes {
+					for sender := range takes {
+						passed[sender == device] += passesOf(t, takes, device, sender, withCohort)
 					}
 				}
-			}
-			own := tries * len(takes)
-			others := own * (len(takes) - 1)
-			t.Logf("passed: %d of %d from the device's place, and %d of %d from others", passed[true], own, passed[false], others)
-			if 4*passed[true] < 3*own || float64(passed[false]) > mostOthers*float64(others) {
-				t.Fail()
+				own := placeTries * len(takes)
+				others := own * (len(takes) - 1)
+				t.Logf("cohort %t: %d of %d pass from the device's place, and %d of %d from others", withCohort, passed[true], own, passed[false], others)
+				if 2*passed[true] < own || 100*passed[false] > others {
+					t.Fail()
+				}
 			}
 		})
 	}
 }
 
+const placeTries = 10
+
+// passesOf counts a sender's proofs that pass. The cohort is all places but the two.
+func passesOf(t *testing.T, takes [][]csi.Frame, device, sender int, withCohort bool) (passed int) {
+	take, sent := takes[device], takes[sender]
+	third := len(take) / 3
+	enrolment := verify.Enrolment{Frames: take[:third]}
+	for i, other := range takes {
+		if withCohort && i != device && i != sender {
+			enrolment.Others = append(enrolment.Others, other[:len(other)/3])
+		}
+	}
+	model := train(t, enrolment, verify.Options{Brief: true})
+	for try := range placeTries {
+		frame := sent[len(sent)-1-try*len(sent)/3/placeTries]
+		frame.Time = last(take).Time.Add(time.Hour)
+		session := verify.NewSession(model, verify.Resumed)
+		proof := verify.Proof{Verdict: judge(session, frame)[0].ID, SamePlace: true, Anchored: buffers.Thin(take[third:2*third], 32)}
+		if session.Prove(proof, frame.Time) == nil {
+			passed++
+		}
+	}
+	return passed
+}
+
 func firstTakes(t *testing.T, set string) (takes [][]csi.Frame) {
-	surveys, err := casedir.FindSurveys(sharedtest.Path(t, "surveys", set))
+	surveys, err := casedir.FindSurveys(sharedtest.Path(t, set))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,9 +1,11 @@
 package verify
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/models/track"
 )
 
@@ -39,15 +41,17 @@ func (s *Session) holds(w Window, source provenance) (known, possible bool) {
 	return captured, captured || arrived
 }
 
-// onlySender finds the one track of all frames in the window, the trusted modes of a device that switches, or one
-// sender's track in each layout. A proof is often a single frame, so a stray is a second sender too.
-func (s *Session) onlySender(w Window, now time.Time) (carriers []carrier, err error) {
+// onlySender is certain of the one track of all frames in the window, of the trusted modes of a device that switches, and
+// of one sender's track in each layout. A proof is often a single frame, so a stray may have carried it too.
+func (s *Session) onlySender(proof Proof, now time.Time) (carriers []carrier, certain bool, err error) {
+	w := proof.Window
 	if !s.verdicts.reaches(w.From) || now.Sub(w.From) > maxVerdictAge || w.From.Before(s.judged.until(w.Receiver)) {
-		return nil, refuse("the window began too long ago, or before a restart; challenge the device again")
+		return nil, false, refuse("the window began too long ago, or before a restart; challenge the device again")
 	}
 	var (
 		heard, unbroken = false, true
 		shared          []track.Identity
+		frames          = map[carrier]int{}
 	)
 	for source := range s.verdicts.all {
 		known, possible := s.holds(w, source)
@@ -58,21 +62,43 @@ func (s *Session) onlySender(w Window, now time.Time) (carriers []carrier, err e
 		if c.link != nil {
 			c.slot = c.link.slotOf(source.track)
 		}
-		if unbroken = c.slot >= 0; !unbroken {
-			break
-		}
-		if heard = heard || known; !slices.Contains(carriers, c) {
+		if frames[c]++; c.slot >= 0 && frames[c] == 1 {
 			carriers = append(carriers, c)
 		}
-		shared = append(shared, source.shared)
+		heard, unbroken, shared = heard || known, unbroken && c.slot >= 0, append(shared, source.shared)
+	}
+	certain = unbroken && areOneSender(carriers, shared)
+	if !certain {
+		slices.SortStableFunc(carriers, func(a, b carrier) int {
+			return cmp.Or(compareBools(b.belief().trust.trusted(), a.belief().trust.trusted()), frames[b]-frames[a])
+		})
+		carriers = s.leading(carriers, proof.Anchored)
 	}
 	switch {
-	case !unbroken || !areOneSender(carriers, shared):
-		return nil, refuse("the frames in the window are not all of one unbroken track, so more than one sender may have been heard; challenge the device again")
+	case !certain && len(carriers) == 0:
+		return nil, false, refuse("the frames in the window are not all of one unbroken track, so more than one sender may have been heard; challenge the device again")
 	case !heard:
-		return nil, refuse("no sender was heard at that receiver in the window; check receiverId and the clocks, or widen the window")
+		return nil, false, refuse("no sender was heard at that receiver in the window; check receiverId and the clocks, or widen the window")
 	}
-	return carriers, nil
+	return carriers, certain, nil
+}
+
+// leading takes a window's tracks, the likeliest to be the device's first. It returns that one, with any further modes that
+// are at the device's place like it. It returns none unless all the others may be its odd frames.
+func (s *Session) leading(tracks []carrier, anchored []csi.Frame) (modes []carrier) {
+	for i, c := range tracks {
+		first, held := tracks[0], c.belief()
+		isMode := i == 0 || len(modes) < first.link.learned.Modes() && s.checkPlace(first, anchored) == nil && s.checkPlace(c, anchored) == nil
+		// A frame that is like the device's is no odd frame of a sender who is not.
+		isOdd := held.likeness != unlike && (first.belief().isDevice() || first.belief().likeness != unlike || first.track().Continues(held.likenedTo))
+		switch {
+		case c.link == first.link && isMode && !c.link.tracker.Weak(c.track()):
+			modes = append(modes, c)
+		case i == 0 || !held.trust.trusted() && (c.link != first.link || !isOdd):
+			return nil
+		}
+	}
+	return modes
 }
 
 // areOneSender takes the tracks of some frames, and each frame's track among all layouts.
@@ -82,7 +108,7 @@ func areOneSender(carriers []carrier, shared []track.Identity) bool {
 	}
 	first := carriers[0].link
 	if !slices.ContainsFunc(carriers, func(c carrier) bool { return c.link != first }) {
-		return len(carriers) <= first.learned.Modes() && !slices.ContainsFunc(carriers, func(c carrier) bool { return !first.beliefs[c.slot].trust.trusted() })
+		return len(carriers) <= first.learned.Modes() && !slices.ContainsFunc(carriers, func(c carrier) bool { return !c.belief().trust.trusted() })
 	}
 	for i, c := range carriers[1:] {
 		if !first.sharesOverlay(c.link) || slices.ContainsFunc(carriers[1:i+1], func(other carrier) bool { return other.link == c.link }) {
@@ -101,7 +127,7 @@ type provenWindow struct {
 func newProvenWindow(w Window, carriers []carrier) provenWindow {
 	proven := provenWindow{Window: w}
 	for _, c := range carriers {
-		proven.tracks = append(proven.tracks, provenance{link: c.link.serial, track: c.link.tracker.Track(c.slot).Identity()})
+		proven.tracks = append(proven.tracks, provenance{link: c.link.serial, track: c.track().Identity()})
 	}
 	return proven
 }

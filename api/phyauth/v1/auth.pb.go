@@ -685,7 +685,7 @@ type AnchorRequest struct {
 	// The receiver that the proof passed through, unless there is a verdict_id; and that of device_id, if it is an RNTI.
 	ReceiverId string `protobuf:"bytes,3,opt,name=receiver_id,json=receiverId,proto3" json:"receiver_id,omitempty"`
 	// In place of verdict_id, the start of a window in which the proof passed: at most 10 s ago. Exactly one
-	// sender must have been heard at the receiver in it.
+	// sender must have been heard at the receiver in it. If it had odd frames there, only standing is renewed.
 	From *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
 	// The window's end, at most 5 s after its start. The call waits for it, and up to 2 s more for its frames.
 	Until *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=until,proto3" json:"until,omitempty"`

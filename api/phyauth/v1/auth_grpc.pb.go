@@ -51,7 +51,7 @@ type AuthServiceClient interface {
 	// Anchor says that a transmission carried cryptographic proof, so that its track is the device.
 	Anchor(ctx context.Context, in *AnchorRequest, opts ...grpc.CallOption) (*AnchorResponse, error)
 	// WatchChallenges names each device that is on the air at this replica and needs a proof, those already waiting
-	// first. It names one again after 0.5 s, and then twice as late each time, up to 30 s.
+	// first. It names one again after 0.5 s, and then twice as late each time, up to 4 s.
 	WatchChallenges(ctx context.Context, in *WatchChallengesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchChallengesResponse], error)
 	// GetStanding says whether the device may have a key now.
 	GetStanding(ctx context.Context, in *GetStandingRequest, opts ...grpc.CallOption) (*GetStandingResponse, error)
@@ -264,7 +264,7 @@ type AuthServiceServer interface {
 	// Anchor says that a transmission carried cryptographic proof, so that its track is the device.
 	Anchor(context.Context, *AnchorRequest) (*AnchorResponse, error)
 	// WatchChallenges names each device that is on the air at this replica and needs a proof, those already waiting
-	// first. It names one again after 0.5 s, and then twice as late each time, up to 30 s.
+	// first. It names one again after 0.5 s, and then twice as late each time, up to 4 s.
 	WatchChallenges(*WatchChallengesRequest, grpc.ServerStreamingServer[WatchChallengesResponse]) error
 	// GetStanding says whether the device may have a key now.
 	GetStanding(context.Context, *GetStandingRequest) (*GetStandingResponse, error)

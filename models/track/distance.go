@@ -1,0 +1,41 @@
+package track
+
+import (
+	"math"
+
+	"github.com/phyauth/phyauth/models/signature"
+)
+
+// memberDistance is the least distance of a frame that is as near to a member of the cohort. A receiver's own
+// ripple passes for echoes, and only a cohort shows that all senders share it.
+const memberDistance = 0.2
+
+// Distance is how far a compared frame lies from the mean of a slot's track, as a share of the energy of its echoes. Strangers
+// come about equally near by this on flat channels and on rich ones. It is a geometric mean over the cells and the
+// levels, since a chip's fault in phase or in gain moves only one of them.
+func (r *Tracker) Distance(o *Observation, slot int) float64 {
+	t := r.tracks[slot]
+	return o.distanceTo(t.cells.mean(&o.cells[slowMean]), t.levels.mean(&o.levels[slowMean]))
+}
+
+// Distance is [Tracker.Distance] to the nearest template, and infinite if there is none.
+func (p *Profile) Distance(o *Observation) float64 {
+	t, _ := p.nearestTemplate(o.Levels)
+	if t == nil {
+		return math.Inf(1)
+	}
+	return o.distanceTo(t.cells, t.levels)
+}
+
+func (o *Observation) distanceTo(cells, levels signature.Cells) float64 {
+	o.measured = nil // its forecasts and timing are overwritten
+	c, l, apart := o.Traits.Cells, o.Traits.Levels, float64(o.space.LevelDistance(o.Levels, levels)+leastEnergy)
+	distance := math.Sqrt(o.space.Mismatch(&o.Signature, cells, &o.aligned) * apart / float64(c[0]+c[1]+c[2]) / float64(l[0]+l[1]+l[2]))
+	if others := &o.common.Cohort; others.Exists > 0 {
+		return max(distance, memberDistance*apart/expOf(others.Nearest))
+	}
+	return distance
+}
+
+// InDoubt reports whether the frame may be the track's next, whether or not that is shown.
+func (c *Comparison) InDoubt() bool { return c.Score > doubtScore }

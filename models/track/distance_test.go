@@ -1,0 +1,32 @@
+package track_test
+
+import (
+	"testing"
+
+	"github.com/phyauth/phyauth/api/csi"
+	"github.com/phyauth/phyauth/models/internal/tracktest"
+)
+
+func TestDistanceIsAShareOfTheEchoesUnlessTheCohortComesAsNear(t *testing.T) {
+	device, elsewhere := tracktest.NewSender(1), tracktest.NewSender(2)
+	near := device.Towards(elsewhere, 0.1)
+	for name, c := range map[string]struct {
+		sender      *tracktest.Sender
+		cohort      [][]csi.Frame
+		least, most float64
+	}{
+		"the device":           {device, nil, 0, 0.005},
+		"a stranger":           {elsewhere, nil, 0.7, 3},
+		"near":                 {near, bystanders(3), 0.01, 0.1},
+		"as near to the other": {near, [][]csi.Frame{tracktest.Record(16, 0, device.Towards(elsewhere, 0.2))}, 0.11, 0.3},
+	} {
+		p := learn(tracktest.NewScorer(), tracktest.Record(40, 0, device), c.cohort...)
+		r := resume(t, p, 0)
+		seen := r.compare(c.sender)
+		for _, got := range []float64{r.Distance(seen, 0), p.Distance(seen)} {
+			if got < c.least || got > c.most {
+				t.Errorf("%s is at %.3f, want %g to %g", name, got, c.least, c.most)
+			}
+		}
+	}
+}
