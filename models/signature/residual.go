@@ -2,6 +2,7 @@ package signature
 
 import (
 	"math/cmplx"
+	"slices"
 
 	"github.com/phyauth/phyauth/internal/kernel"
 )
@@ -40,6 +41,43 @@ func (s *Space) LevelDistance(a, b Cells) float32 { return s.levelDistance(a, b,
 func (s *Space) levelDistance(a, b Cells, fromBand, toBand int) float32 {
 	from, to := s.edges[fromBand], s.edges[toBand]
 	return kernel.SquaredDistance(kernel.Floats(a)[from:to], kernel.Floats(b)[from:to])
+}
+
+// A StreamResidual is the log of a difference, in the stream where that is least and as a mean over all.
+type StreamResidual struct{ Least, Mean float32 }
+
+// ByStream sets each stream against its own part of a prediction: aligned cells by the odds of their mismatch, and
+// levels by their distance. A fade upsets one antenna at a time and a takeover all of them, which a sum of the
+// differences would hide. An array's antennas count as one stream.
+func (s *Space) ByStream(aligned, cells, levels, expectedLevels Cells) (ofCells, ofLevels StreamResidual) {
+	streams := s.grid.streams()
+	if s.grid.IsArray() {
+		streams = 1
+	}
+	var all [2 * maxStreams]float32
+	odds, distances := all[:streams], all[streams:2*streams]
+	for i, width := 0, len(aligned)/streams; i < streams; i++ {
+		own, other := Cells(row(aligned, i, width)), Cells(row(cells, i, width))
+		left := mismatch(own.Dot(other), energy(own), energy(other))
+		odds[i], distances[i] = float32(left/max(1-left, 1e-3)), leastMismatch/10
+	}
+	own, other := kernel.Floats(levels), kernel.Floats(expectedLevels)
+	for first := s.edges[1]; first < s.edges[Bands]; first += streams {
+		for i := range distances {
+			difference := own[first+i] - other[first+i]
+			distances[i] += float32(streams) * difference * difference
+		}
+	}
+	kernel.Log(all[:2*streams], all[:2*streams])
+	return summarise(odds), summarise(distances)
+}
+
+func summarise(logs []float32) StreamResidual {
+	r := StreamResidual{Least: slices.Min(logs)}
+	for _, log := range logs {
+		r.Mean += log / float32(len(logs))
+	}
+	return r
 }
 
 // MismatchAcross returns the mismatch of aligned cells to a reference once any complex multiple of the

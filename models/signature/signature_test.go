@@ -268,3 +268,24 @@ func TestAnArrayCountsPathsHoweverTheyLeak(t *testing.T) {
 		}
 	}
 }
+
+func TestAFadeOnOneAntennaLeavesTheOthersResidualAlone(t *testing.T) {
+	c := generate(t, "wifi-still", scenario.Settings{"antennas": "3", "duration": "0.1"})
+	space, own := signature.GridOf(&c.Legit[0]).Space(), reduce(&c.Legit[0])
+	byStream := func(frame *csi.Frame) [2]signature.StreamResidual {
+		seen, aligned := reduce(frame), new(signature.Cells)
+		space.Mismatch(seen, own.Cells, aligned)
+		cells, levels := space.ByStream(*aligned, own.Cells, seen.Levels, own.Levels)
+		return [...]signature.StreamResidual{cells, levels}
+	}
+	faded := c.Legit[1].Clone()
+	for i, tone := range faded.Subcarriers {
+		faded.IQ[i] *= complex(1+0.5*float32(math.Cos(float64(tone)/20)), 0)
+	}
+	next, fade, stranger := byStream(&c.Legit[1]), byStream(&faded), byStream(&c.Impostor[0])
+	for i := range next {
+		if fade[i].Least > next[i].Mean+1 || fade[i].Mean < next[i].Mean+0.5 || stranger[i].Least < fade[i].Mean+1 {
+			t.Errorf("the next frame leaves %v, a fade %v and a stranger %v", next[i], fade[i], stranger[i])
+		}
+	}
+}

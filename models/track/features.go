@@ -15,9 +15,9 @@ type Features struct {
 	Excess                                                  residuals
 	Deviation, OverPeak, OverPrevious, OverSlow, OverPaused totals
 
-	// Rarity is about how unlikely a stranger is to come as close: in cells, across the trend, and in levels.
-	// These are products, which a network is slow to learn by itself.
-	Rarity [3]float32
+	// Rarity is about how unlikely a stranger is to come as close: in cells, across the trend, in levels, and in
+	// the phases of an array's paths. A network is slow to learn such products and sums by itself.
+	Rarity [4]float32
 
 	Spread spreadFeatures
 	Frame  frameFeatures
@@ -48,6 +48,7 @@ type Outlook struct {
 	Usual          totals
 	Across, Noise  float32
 	Range, Overlap float32
+	PathRarity     float32
 	Spread         spreadFeatures
 }
 
@@ -57,7 +58,11 @@ func (o *Outlook) Vector() []float32 { return numbers(o) }
 // Outlook is that of the track, as of a frame of its own. The track must have had a step.
 func (t *Track) Outlook(o *Observation) *Outlook {
 	usual := &t.Residuals.Mean
-	o.outlook = Outlook{o.common, usual.Totals, usual.Across[1], usual.Noise, logWithin(t.Range, leastEnergy, 1), logWithin(t.Overlap, 1e-3, 1), t.Spread.describe(&usual.Totals)}
+	o.outlook = Outlook{
+		Frame: o.common, Usual: usual.Totals, Across: usual.Across[1], Noise: usual.Noise,
+		Range: logWithin(t.Range, leastEnergy, 1), Overlap: logWithin(t.Overlap, 1e-3, 1),
+		PathRarity: o.common.pathRarity(usual.Totals.Cells[prediction]), Spread: t.Spread.describe(&usual.Totals),
+	}
 	return &o.outlook
 }
 
@@ -65,6 +70,15 @@ type frameFeatures struct {
 	Traits                                signature.Traits
 	Streams, Bandwidth, IsArray, HasPhase float32
 	Cohort                                cohortFeatures
+}
+
+// pathRarity is about the log odds against a neighbour, who has the same paths in other phases, coming within a mismatch.
+// Each path after the first must agree in phase to the root of that over its share.
+func (f *frameFeatures) pathRarity(logMismatch float32) (rarity float32) {
+	for _, logShare := range f.Traits.Beyond {
+		rarity += max(logShare-logMismatch, 0) / 2
+	}
+	return rarity
 }
 
 type trackFeatures struct {
@@ -143,6 +157,7 @@ func (c *Comparison) measure(o *Observation, cells, levels *forecast, recent, sl
 	f.Rarity = [...]float32{
 		-dimensions * f.Residuals.Totals.Cells[prediction], -dimensions * f.Residuals.Across[1],
 		dimensions * (logWithin(float64(richness.Shape())+past.Range, leastEnergy, 1) - f.Residuals.Totals.Levels[prediction]),
+		f.Frame.pathRarity(f.Residuals.Totals.Cells[prediction]),
 	}
 	for i, rarity := range f.Rarity {
 		f.Rarity[i] = clamp(rarity, -4, 16)

@@ -71,7 +71,7 @@ func Learn(space *signature.Space, scorer Scorer, frames, later []csi.Frame, end
 	p.ending.clock, p.ending.latest = tracker.clock, tracker.latest
 	for _, t := range tracker.tracks {
 		if t == last || t.Identity() != 0 && t.Established() && (t == settled || t.RanBeside(settled)) && t.OnAir(last.Last()) {
-			t.tries, t.snapshot, p.ending.tracks = 0, snapshot{}, append(p.ending.tracks, t)
+			t.tries, t.album, p.ending.tracks = 0, album{}, append(p.ending.tracks, t)
 		}
 	}
 

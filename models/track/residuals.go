@@ -31,6 +31,8 @@ type residuals struct {
 	Across [2]float32
 	// Noise is the frame's own estimate, which rises in a fade.
 	Noise float32
+	// ByStream are those to the prediction, antenna by antenna, in cells and in levels.
+	ByStream [2]signature.StreamResidual
 }
 
 // totals has a figure for each reference: the odds of the mismatch, and the levels' distance in shape.
@@ -63,6 +65,7 @@ func (r *residuals) measure(o *Observation, cells, levels *forecast, recent, slo
 		r.Across[i] = odds(left)
 	}
 	takeLogs(numbers(r))
+	r.ByStream[0], r.ByStream[1] = o.space.ByStream(o.aligned, cells[prediction], o.Levels, levels[prediction])
 	return mismatch
 }
 

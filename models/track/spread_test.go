@@ -44,3 +44,15 @@ func TestAFrameIsNotSetAgainstARecentPast(t *testing.T) {
 		t.Error("twenty frames gave no spread")
 	}
 }
+
+func TestASenderIsSetAgainstAPlaceLongAfterItHasLeft(t *testing.T) {
+	spreadAfterMovingTo := func(place int) float32 {
+		r := newRig(t)
+		r.scorer.Reach = math.Inf(1)
+		r.hear(30, tracktest.NewSender(1))
+		return r.Track(r.hear(50, tracktest.NewSender(place)).Slot).Spread.Mean[0]
+	}
+	if stayed, moved := spreadAfterMovingTo(1), spreadAfterMovingTo(2); moved < stayed+2 {
+		t.Errorf("its spread is %g if it stayed, and %g if it moved", stayed, moved)
+	}
+}

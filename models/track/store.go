@@ -136,7 +136,10 @@ func (p *Profile) Size() int {
 func (r *Tracker) Size() int {
 	size := len(r.tracks) * int(unsafe.Sizeof(Track{}))
 	for _, t := range r.tracks {
-		size += ((2+trendCount)*cap(t.cells.newest) + (3+trendCount)*cap(t.home)) * cellBytes
+		size += ((1+trendCount)*cap(t.cells.newest) + (2+trendCount)*cap(t.home)) * cellBytes
+		for _, s := range t.album.snapshots {
+			size += (cap(s.cells) + cap(s.levels)) * cellBytes
+		}
 	}
 	return size
 }

@@ -18,8 +18,8 @@ type Track struct {
 	history
 	cells, levels predictor
 	// home is the mean of its levels over hundreds of frames.
-	home     signature.Cells
-	snapshot snapshot
+	home  signature.Cells
+	album album
 	// tries counts the frames since its last that continued no track.
 	tries int64
 }
@@ -91,7 +91,7 @@ func (t *Track) start(o *Observation, prior *prior) {
 	t.cells.start(o.Cells, prior.Cells)
 	t.levels.start(o.Levels, prior.Levels)
 	t.home = append(t.home[:0], o.Levels...)
-	t.snapshot.set(nil, nil, 0)
+	t.album.count = 0
 }
 
 // fork makes the track anew from another and a frame that did not continue that one. A frame that
@@ -121,7 +121,7 @@ func (t *Track) copyFrom(other *Track) {
 	t.cells.copyFrom(&other.cells)
 	t.levels.copyFrom(&other.levels)
 	t.home = append(t.home[:0], other.home...)
-	t.snapshot.set(other.snapshot.cells, other.snapshot.levels, other.snapshot.age)
+	t.album.copyFrom(&other.album)
 }
 
 // extend adds the frame of a comparison.

@@ -23,8 +23,8 @@ const (
 	// that does not is taken for a jump, which no trend outlasts, if it is over jumpSurprise.
 	doubtScore   = -3
 	jumpSurprise = 3
-	// A channel is nearly weak from a quarter of the risk that makes it weak.
-	nearlyWeak = 2 * math.Ln2
+	// A channel is nearly weak from a tenth of the risk that makes it weak, which is the rate of takeovers that is borne.
+	nearlyWeak = math.Ln10
 )
 
 // A Tracker shares out one name's frames among its tracks. It is not safe for concurrent use.

@@ -139,9 +139,11 @@ func (a Association) playRound(ctx context.Context, number int, share float64, s
 
 func (a Association) drawWorld(rng *rand.Rand) (*world, error) {
 	switch kind := rng.Float64(); {
-	case kind < 0.2:
+	case kind < 0.21:
 		return cellWorld(rng)
-	case kind < 0.58 && len(a.Surveys) > 0:
+	case kind < 0.36:
+		return walkWorld(rng), nil
+	case kind < 0.69 && len(a.Surveys) > 0:
 		return recordedWorld(rng, pick(rng, a.Surveys...)), nil
 	default:
 		return roomWorld(rng), nil

@@ -130,7 +130,7 @@ func nearestTwin(streams float64) float64 {
 
 // keep takes the comparisons that the scorer finds hard, and a few of the rest, which stand for all.
 func (d *drill) keep(c *track.Comparison, same bool, weight float64) {
-	const leastShare, heaviest, typical = 0.04, 300, 1.5
+	const leastShare, heaviest, typical = 0.04, 200, 1.5
 	margin, sign := c.Score-logStrangerCost, 1.0
 	if !same {
 		margin, sign, weight = -margin, -1, weight*math.Exp(logStrangerCost)

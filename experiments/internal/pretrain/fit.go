@@ -33,7 +33,7 @@ func (a Association) fit(ctx context.Context, network *track.Classifier, layers 
 		batch, fewestSteps    = 512, 100
 		peakRate, weightDecay = 3e-3, 0.03
 		// Noise on the inputs keeps it from learning the recordings by heart.
-		inputNoise = 0.1
+		inputNoise = 0.14
 	)
 	total, width := len(fresh.targets)+len(earlier.targets), layers.Shape(nn.Input).Size()
 	if network.Layers == nil {

@@ -31,7 +31,9 @@ type site struct {
 	// people and drift are shares of the scattered power: what moves at times, and what has changed after the absence.
 	people, peopleHz, drift float64
 	// fitful is the deviation of the log of their pace.
-	fitful    float64
+	fitful float64
+	// walked is how many wavelengths they have gone by each slot.
+	walked    []float64
 	returnsAt int
 	// speed is that of whatever moves, and shiftNs the cyclic shift of the senders' second antenna.
 	speed, shiftNs, secondAntenna float64
@@ -43,36 +45,72 @@ type site struct {
 	chainGains    []float32
 	sharedGain    bool
 	amplitudeOnly bool
+	// firstAntenna is what the first receive antenna leaves of the amplitude: next to nothing if it has come loose.
+	firstAntenna float64
+	// flat sites give all senders much the same channel.
+	flat bool
 }
 
-// roomWorld draws a Wi-Fi world.
-func roomWorld(rng *rand.Rand) *world {
-	slots := drawSlots(rng)
-	interval := logBetween(rng, 0.001, 1)
-	s := &site{
-		rng: rng, times: drawTimes(rng, slots, interval), layout: drawLayout(rng), returnsAt: slots,
-		paths: pick(rng, 3, 6, 12, 12, 20, 20), carrierHz: pick(rng, 2.437e9, 5.25e9), modes: pick(rng, 1, 1, 1, 1, 1, 1, 2, 2, 4),
+func drawSite(rng *rand.Rand, times []float64, interval float64) *site {
+	return &site{
+		rng: rng, times: times, layout: drawLayout(rng), returnsAt: len(times), modes: 1,
+		paths: pick(rng, 3, 6, 12, 12, 20, 20), carrierHz: pick(rng, 2.437e9, 5.25e9),
 		delaySpreadNs: logBetween(rng, 12, 110), riceDB: between(rng, -12, 15),
 		people: sometimes(rng, 0.7, 0.001, 0.5), peopleHz: logBetween(rng, 0.005, 0.6) / interval,
 		fitful: sometimes(rng, 0.6, 0.5, 2.5), amplitudeOnly: chance(rng, 0.08), sharedGain: chance(rng, 0.6),
 	}
-	w := &world{times: s.times, enrolled: drawEnrolled(rng, slots), strangers: poolSize(s.layout), members: drawMembers(rng), twins: 0.4}
-	s.speed = sometimes(rng, 0.5, 0.002, 0.25) * s.wavelength() / interval
-	w.still = s.speed == 0
+}
+
+func (s *site) useStandardRoom() {
+	s.standard, s.riceDB = pick(s.rng, &wifi.ModelB, &wifi.ModelD, &wifi.ModelD, &wifi.ModelE), pick(s.rng, math.Inf(-1), 0)
+}
+
+// roomWorld draws a Wi-Fi world of any kind.
+func roomWorld(rng *rand.Rand) *world {
+	interval := logBetween(rng, 0.001, 1)
+	s := drawSite(rng, drawTimes(rng, drawSlots(rng), interval), interval)
+	s.speed, s.modes = sometimes(rng, 0.4, 0.002, 0.25)*s.wavelength()/interval, pick(rng, 1, 1, 1, 1, 1, 1, 2, 2, 4)
 	switch kind := rng.Float64(); {
-	case kind < 0.14: // open ground
-		s.riceDB, w.flat = between(rng, 15, 60), true
-	case kind < 0.2: // echoes too short to resolve
-		s.delaySpreadNs, w.flat = logBetween(rng, 0.5, 12), true
-	case kind < 0.32:
-		s.standard, s.riceDB = pick(rng, &wifi.ModelB, &wifi.ModelD, &wifi.ModelD, &wifi.ModelE), pick(rng, math.Inf(-1), 0)
-	case kind < 0.5:
+	case kind < 0.17: // open ground
+		s.riceDB, s.flat = between(rng, 15, 60), true
+	case kind < 0.24: // echoes too short to resolve
+		s.delaySpreadNs, s.flat = logBetween(rng, 0.5, 12), true
+	case kind < 0.36:
+		s.useStandardRoom()
+	case kind < 0.54:
 		s.shiftNs, s.secondAntenna = pick(rng, 50.0, 200, 200, 200, 400), between(rng, 0.5, 1.1)
 	}
-	if chance(rng, 0.3) {
+	return s.world(0.3)
+}
+
+// walkWorld draws a long walk indoors. Only such a world has fades enough, and shows a track so much of its room.
+func walkWorld(rng *rand.Rand) *world {
+	interval := logBetween(rng, 0.001, 0.3)
+	times := drawTimes(rng, pick(rng, 120, 200, 260), interval)
+	if chance(rng, 0.7) {
+		for i := range times {
+			times[i] = (float64(i) + 0.2*rng.Float64()) * interval
+		}
+	}
+	s := drawSite(rng, times, interval)
+	s.speed, s.people = logBetween(rng, 0.02, 0.18)*s.wavelength()/interval, min(s.people, 0.02)
+	if kind := rng.Float64(); kind < 0.35 {
+		s.useStandardRoom()
+	} else if kind < 0.7 {
+		s.delaySpreadNs, s.riceDB = logBetween(rng, 20, 110), between(rng, -12, 6)
+	}
+	return s.world(0.1)
+}
+
+// world peoples the site. In a share of worlds, the device is away between its enrolment and its test.
+func (s *site) world(returning float64) *world {
+	rng, slots := s.rng, len(s.times)
+	w := &world{enrolled: drawEnrolled(rng, slots), strangers: poolSize(s.layout), members: drawMembers(rng), twins: 0.4, flat: s.flat, still: s.speed == 0}
+	if chance(rng, returning) {
 		s.drift, s.returnsAt = logBetween(rng, 0.0003, 0.3), w.enrolled
 	}
 	s.equip()
+	s.stroll()
 	// A deep ripple is what makes a flat channel pass for a rich one. Several antennas can show it up, since they share it.
 	if w.flat && chance(rng, min(0.25*float64(s.layout.Streams()), 0.7)) {
 		s.filter = wifi.NewFilter(between(rng, 0, 3), between(rng, 0.6, 2), rng).Response(s.layout)
@@ -81,8 +119,9 @@ func roomWorld(rng *rand.Rand) *world {
 	rooms := []*wifi.Link{s.room(), s.room(), s.room()}
 	hardware, sameHardware, route := s.senderFilter(), chance(rng, 0.6), travel(rng, s.times, s.speed)
 	w.device = s.sender(rooms[0], hardware, route)
+	routes := [][]float64{route, route, route, route, travel(rng, s.times, s.speed), travel(rng, s.times, 0)}
 	draw := func(filter []complex128) sender {
-		return s.sender(pick(rng, rooms[0], pick(rng, rooms...)), filter, pick(rng, route, route, travel(rng, s.times, s.speed*pick(rng, 0, 1.0))))
+		return s.sender(pick(rng, rooms[0], pick(rng, rooms...)), filter, pick(rng, routes...))
 	}
 	// An attacker can always buy the device's own model of radio.
 	w.stranger = func() sender { return draw(hardware) }
@@ -143,6 +182,9 @@ func (s *site) equip() {
 	if s.faults = wifi.NewFaults(wifi.FaultConfig{}, s.layout, rng); chance(rng, 0.75) {
 		s.faults = wifi.NewFaults(drawFaults(rng, s.times[len(s.times)-1]/float64(len(s.times))), s.layout, rng)
 	}
+	if s.firstAntenna = 1; s.layout.Rx > 1 && chance(rng, 0.12) {
+		s.firstAntenna = logBetween(rng, 0.002, 0.4)
+	}
 	for range s.layout.Rx {
 		s.chainGains = append(s.chainGains, float32(math.Exp(0.3*rng.NormFloat64())))
 	}
@@ -166,14 +208,13 @@ func (s *site) scatter(paths int, riceDB float64) *wifi.Link {
 	return wifi.NewRoom(wifi.RoomConfig{Profile: profile, CarrierHz: s.carrierHz, LineOfSight: !math.IsInf(riceDB, -1)}, s.rng).Link(s.layout)
 }
 
-// stroll draws how many wavelengths the people in a room have gone by each slot: at an even pace, or in fits and starts.
-func (s *site) stroll(rng *rand.Rand) []float64 {
-	walked, pace := make([]float64, len(s.times)), 0.0
-	for i := 1; i < len(walked); i++ {
-		pace += 0.3 * (2.4*rng.NormFloat64() - pace)
-		walked[i] = walked[i-1] + s.peopleHz*(s.times[i]-s.times[i-1])*math.Exp(s.fitful*(pace+0.7*rng.NormFloat64()-1))
+// stroll lets the people in the room walk: at an even pace, or in fits and starts.
+func (s *site) stroll() {
+	s.walked = make([]float64, len(s.times))
+	for i, pace := 1, 0.0; i < len(s.walked); i++ {
+		pace += 0.3 * (2.4*s.rng.NormFloat64() - pace)
+		s.walked[i] = s.walked[i-1] + s.peopleHz*(s.times[i]-s.times[i-1])*math.Exp(s.fitful*(pace+0.7*s.rng.NormFloat64()-1))
 	}
-	return walked
 }
 
 // sender draws one that starts anywhere in a room, and goes the given distances from there.
@@ -190,7 +231,6 @@ func (s *site) sender(room *wifi.Link, filter []complex128, route []float64) sen
 		busy       = wander(rng, logBetween(rng, 0.3, 5)/s.times[len(s.times)-1])
 		steady     = pick(rng, 0, 0, 1.0)
 		suddenness = pick(rng, 2, 6.0)
-		walked     = s.stroll(rng)
 		passersBy  *wifi.Link
 		// The last response is kept, since most senders stand still.
 		response []complex128
@@ -206,7 +246,7 @@ func (s *site) sender(room *wifi.Link, filter []complex128, route []float64) sen
 			passersBy = s.scatter(4, math.Inf(-1))
 		}
 		if moving > 0 {
-			gone := wifi.Point(complex(s.wavelength()*walked[slot], 0))
+			gone := wifi.Point(complex(s.wavelength()*s.walked[slot], 0))
 			cmplxs.AddScaled(channel, complex(math.Sqrt(scattered*moving), 0), passersBy.Response(at, gone, 0))
 		}
 		if slot >= s.returnsAt {
@@ -219,6 +259,9 @@ func (s *site) sender(room *wifi.Link, filter []complex128, route []float64) sen
 func (s *site) measure(channel, filter []complex128, seconds float64, rng *rand.Rand) csi.Frame {
 	for stream := range slices.Chunk(channel, len(filter)) {
 		cmplxs.Mul(stream, filter)
+	}
+	for port := range slices.Chunk(channel, s.layout.Rx*len(filter)) {
+		cmplxs.ScaleReal(s.firstAntenna, port[:len(filter)])
 	}
 	frame, tones := s.chip.Measure(channel, seconds, rng), len(filter)
 	for rx := 0; s.sharedGain && rx < frame.Rx; rx++ { // undo each chain's own gain control

@@ -11,7 +11,8 @@ import (
 
 // cellWorld draws a 5G world.
 func cellWorld(rng *rand.Rand) (*world, error) {
-	const slots, mostValues = 70, 4 * 32 * 104
+	const mostValues = 4 * 32 * 104
+	slots := pick(rng, 70, 70, 70, 140)
 	config, ports := drawCell(rng), pick(rng, 1, 1, 2, 4)
 	// Large frames cost the most and teach no more, so they are drawn less often.
 	for !chance(rng, 2000/float64(config.Layout(ports).Values())) || config.Layout(ports).Values() > mostValues {

@@ -15,7 +15,7 @@ type stranger struct {
 	send sender
 	// weight is how much its frames count in training.
 	weight float64
-	// twinRatio is how many times the device's own residual a twin differs by, and zero for a sender from the world.
+	// twinRatio is how many times the device's own residual a twin differs by: infinite for a forger, and zero for a sender from the world.
 	twinRatio float64
 }
 
@@ -81,7 +81,26 @@ func (d *drill) hardStranger(own *signature.Signature, slot int) *stranger {
 	if distance := past.residual * ratio; distance > 0 && distance < farthestTwin && chance(d.rng, d.twins) {
 		return &stranger{twinOf(d.device, pick(d.rng, d.echoes...), distance/levelsPerPower), d.twinWeight(own, past, distance), ratio}
 	}
+	if grid := d.space.Grid(); grid.Rx > 1 && !grid.IsArray() && !d.flat && chance(d.rng, 0.08) {
+		return d.forger(d.likestCandidate(own, slot).send, d.rng.IntN(grid.Rx))
+	}
 	return d.likestCandidate(own, slot)
+}
+
+// forger returns a stranger who has the device's channel at one receive antenna, as one with a single antenna can.
+func (d *drill) forger(elsewhere sender, antenna int) *stranger {
+	const weight = 0.5
+	return &stranger{weight: weight, twinRatio: math.Inf(1), send: func(slot int) csi.Frame {
+		frame, own := elsewhere(slot), d.device(slot)
+		for tx, tones := 0, len(frame.Subcarriers); tx < frame.Tx; tx++ {
+			if first := (tx*frame.Rx + antenna) * tones; frame.HasPhase() {
+				copy(frame.IQ[first:], own.IQ[first:][:tones])
+			} else {
+				copy(frame.Amplitude[first:], own.Amplitude[first:][:tones])
+			}
+		}
+		return frame
+	}}
 }
 
 // twinWeight is high on a steady link, which can afford to be strict. On a rough one it follows how plausible

@@ -151,6 +151,9 @@ func travel(rng *rand.Rand, times []float64, speed float64) []float64 {
 
 // switching draws which of so many antennas or beams a sender uses in each slot.
 func switching(rng *rand.Rand, slots, modes int) []int {
+	if modes == 1 {
+		return make([]int, slots)
+	}
 	used, changes, bias := make([]int, slots), pick(rng, 1, logBetween(rng, 0.01, 1)), pick(rng, 1, logBetween(rng, 1, 8))
 	for i := 1; i < slots; i++ {
 		if used[i] = used[i-1]; chance(rng, changes) {
