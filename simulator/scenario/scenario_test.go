@@ -187,8 +187,8 @@ func TestAttacks(t *testing.T) {
 	})
 	t.Run("replay", func(t *testing.T) {
 		for _, name := range []string{"wifi-still", "nr-neighbour"} {
-			c := generate(t, name, scenario.Settings{"replay": "1", "rate": "10", "enrolment": "1", "duration": "2"})
-			seen, latest := slices.Concat(c.Enroll, c.Legit[:len(c.Legit)/4]), 0
+			c := generate(t, name, scenario.Settings{"replay": "1", "rate": "20", "enrolment": "1", "duration": "4"})
+			seen, latest := slices.Concat(c.Enroll, c.Legit[:len(c.Legit)/40]), 0
 			for i, frame := range c.Impostor {
 				source := slices.IndexFunc(seen, func(sent csi.Frame) bool { return sent.Time.Before(frame.Time) && slices.Equal(sent.IQ, frame.IQ) })
 				if latest = max(latest, source); source < 0 {

@@ -130,10 +130,10 @@ func (t *traffic) burstAfter(seed uint64, sender int, at float64) span {
 }
 
 // replayed returns the device's transmission whose values an impostor resubmits at a time. It plays a
-// recording in a loop: the enrolment's last seconds and the first fifth of the device's test. Later
+// recording in a loop: the enrolment's last seconds and the first 2% of the device's test. Later
 // frames would be ones that nobody has seen, once a takeover has silenced the device.
 func (t *traffic) replayed(seed uint64, at float64) transmission {
-	recorded := math.Mod(at-t.gap, t.replay+cmp.Or(t.takeover, t.duration)/5) - t.replay
+	recorded := math.Mod(at-t.gap, t.replay+cmp.Or(t.takeover, t.duration)/50) - t.replay
 	if recorded >= 0 {
 		recorded += t.gap
 	}
