@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// probation is how long each frame must match the profile, in seconds, so that a sender who
-	// only passes through an enrolled channel does not keep the trust.
-	probation = 1
+	// probation is how long a track must go on matching the profile, in seconds, so that a sender who only passes
+	// through an enrolled channel does not keep the trust. Up to mostCredit nats of its surplus carry over the noise.
+	probation, mostCredit = 1, 6
 	// attemptMemory is how long a failed attempt at the profile counts against the next, in seconds.
 	attemptMemory = 60
 	// longestWait keeps the hint of when the next frame is due within what standing needs, in seconds.
@@ -124,7 +124,7 @@ func (j *judgement) decide() Verdict {
 
 func (j *judgement) serveProbation() {
 	j.held.since = min(j.held.since, j.at)
-	if j.matchProfile() < 0 {
+	if j.held.credit = min(j.held.credit+j.matchProfile(), mostCredit); j.held.credit < 0 {
 		j.held.trust.on(mismatched)
 	} else if j.at-j.held.since >= probation {
 		j.held.trust.on(servedProbation)
@@ -150,7 +150,7 @@ func (j *judgement) decideUntrusted() Verdict {
 	// While all the device's modes are on the air, a match to the profile is somebody standing where it stood.
 	if surplus := j.attemptProfile(); surplus >= 0 && onAir < j.learned.Modes() {
 		j.held.trust.on(matched)
-		j.held.since = j.at
+		j.held.since, j.held.credit = j.at, surplus
 		return accepted(ProfileMatch, ByProfile, surplus)
 	}
 	switch {

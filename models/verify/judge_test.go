@@ -97,6 +97,14 @@ func TestAMatchToTheProfileMustLastItsProbation(t *testing.T) {
 	}
 }
 
+func TestProbationOutlastsNoiseAndNotALastingShortfall(t *testing.T) {
+	s := newScript(t).afterSilence()
+	s.send(20, s.device)
+	s.scorer.Template = tracktest.Threshold - 2.5
+	wantReason(t, verify.ProfileMatch, s.send(2, s.device)...)
+	wantNoneAccepted(t, s.send(2, s.device)...)
+}
+
 func TestANewModelPutsOnlyTheProfilesTrustOnProbationAgain(t *testing.T) {
 	for frames, want := range map[int]verify.Reason{90: verify.TrackLost, 110: verify.ProfileMatch} {
 		s := newScript(t).afterSilence()

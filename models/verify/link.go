@@ -66,6 +66,8 @@ type belief struct {
 	likenedTo track.Identity
 	// since is when its probation began, when it last ran beside the device, or when it was last in step while vouched.
 	since float64
+	// credit is the surplus that its frames on probation have had over the profile's threshold.
+	credit float64
 	// doubtedOn is the track that its first frame may have continued, if there was one.
 	doubtedOn track.Identity
 	// provedAlone is set if it was proved when it could have been an odd frame. The proof counts in full once it is more.
@@ -121,7 +123,7 @@ func (l *link) setModel(model *Model) {
 	for slot := range l.beliefs {
 		if held := &l.beliefs[slot]; held.trust.assurance() == ByProfile {
 			held.trust.on(profileReplaced)
-			held.since = math.Inf(1) // its probation starts with its next frame
+			held.since, held.credit = math.Inf(1), 0 // its probation starts with its next frame
 		}
 	}
 }
@@ -163,7 +165,7 @@ func (l *link) follow(step track.Step) *belief {
 	for slot := range l.beliefs {
 		if other := &l.beliefs[slot]; step.Merged&(1<<slot) != 0 {
 			if other.trust > held.trust {
-				held.trust, held.since, held.kinship = other.trust, other.since, other.kinship
+				held.trust, held.since, held.credit, held.kinship = other.trust, other.since, other.credit, other.kinship
 			}
 			held.displaced = held.displaced || other.displaced
 			held.born, held.timedAt, *other = min(held.born, other.born), max(held.timedAt, other.timedAt), noBelief
