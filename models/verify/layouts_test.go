@@ -76,13 +76,15 @@ func TestLayoutsThatWereNeverEnrolledContestOnlyFromAnImpostor(t *testing.T) {
 	wantStanding(t, session, last(mixed.Legit).Time, verify.Contested)
 }
 
-// newAirInLayouts has the device enrol with all tones, and with so many of them.
-func newAirInLayouts(t *testing.T, tones ...int) *air {
+// newAirInLayouts has the device enrol with all tones, and through the given channel, if any, with so many of them.
+func newAirInLayouts(t *testing.T, channel *tracktest.Sender, tones ...int) *air {
 	a := newAir(t, "ap")
 	var enrolment verify.Enrolment
 	for _, count := range append(tones, 0) {
 		h := a.device("ap", -0.5, 0)
-		h.tones = count
+		if h.tones = count; count > 0 && channel != nil {
+			h.channel = channel
+		}
 		for _, r := range h.reports() {
 			enrolment.Frames = append(enrolment.Frames, r.Frame)
 		}
@@ -95,7 +97,7 @@ func newAirInLayouts(t *testing.T, tones ...int) *air {
 
 func TestAProofInAnEnrolledLayoutThatTheDeviceIsNotUsingContests(t *testing.T) {
 	for _, layouts := range [][]int{{52}, {52, 48}} { // nor does he vouch for himself in a second one
-		a := newAirInLayouts(t, layouts...)
+		a := newAirInLayouts(t, nil, layouts...)
 		a.play(a.device("ap", 0, 1))
 		var others []*hearing
 		for _, tones := range layouts {
@@ -113,10 +115,24 @@ func TestAProofInAnEnrolledLayoutThatTheDeviceIsNotUsingContests(t *testing.T) {
 	}
 }
 
+func TestAMergeOfHisTracksEndsNoContestInAnotherLayout(t *testing.T) {
+	a, other := newAirInLayouts(t, nil, 52), legacy(clone("ap", 0, 0.5))
+	a.play(other)
+	wantProof(t, a.prove("ap"), "")
+	other.channel, other.from, other.until = near(other.channel), 0.5, 0.52
+	(&script{scorer: a.scorer}).keepApart()
+	a.play(other)
+	a.scorer.Override, a.contestedAt, other.from, other.until = nil, 0, 0.52, 4
+	a.play(other, a.device("ap", 1, 4))
+	wantReason(t, verify.TrackContinues, last(a.verdicts[other]))
+	a.wantContestBy(3)
+}
+
 func TestEnrolledLayoutsThatCannotBeComparedDoNotContestFromTheDevicesPlace(t *testing.T) {
-	a := newAirInLayouts(t, 10)
-	narrow := a.device("ap", 30, 30.2)
-	narrow.tones = 10
+	otherAntennas := tracktest.NewSender(7)
+	a := newAirInLayouts(t, otherAntennas, 52)
+	narrow := legacy(a.device("ap", 30, 30.2))
+	narrow.channel = otherAntennas
 	for _, h := range []*hearing{narrow, a.device("ap", 30.4, 30.6)} {
 		a.play(h)
 		wantProof(t, a.prove("ap"), "")
@@ -124,4 +140,13 @@ func TestEnrolledLayoutsThatCannotBeComparedDoNotContestFromTheDevicesPlace(t *t
 	a.contestedAt, narrow.from, narrow.until = 0, 30.6, 34
 	a.play(narrow, a.device("ap", 30.6, 34))
 	a.wantNoContest()
+}
+
+func TestASendersOddFramesInAnotherLayoutSpoilAWindow(t *testing.T) {
+	a, other := newAir(t, "ap"), legacy(clone("new", 0.1, 0.5))
+	a.scorer.Reach = 0.003
+	odd := legacy(clone("new", 0.95, 0.96))
+	odd.channel = twinOf(other.channel, 0)
+	a.play(a.device("new", 0, 1), other, odd)
+	wantProof(t, a.prove("new"), severalSenders)
 }

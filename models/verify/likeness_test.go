@@ -165,14 +165,15 @@ func TestASenderCannotPassForHisOwnOddFrames(t *testing.T) {
 	})
 }
 
-func TestATwinsLikenessLastsOnlyUntilTheDeviceIsHeardAgain(t *testing.T) {
+func TestATwinIsNoneOnceTheDeviceHasMoved(t *testing.T) {
 	s := newScript(t).strict()
-	s.scorer.Reach = 0.01
-	for step := range 40 { // he walks away, too slowly to break his track or to be rejected
-		s.sendUnevenly(40, s.device)
-		if s.one(s.device.Towards(s.stranger, 0.15+float64(step)/80)); step == 1 {
-			s.wantStanding(verify.Good)
-		}
+	rival := twinOf(s.device, 0)
+	s.send(20, s.device)
+	s.one(rival)
+	s.anchor(last(s.send(5, s.stranger)))
+	for range 3 {
+		s.sendUnevenly(40, s.stranger)
+		s.one(rival)
 	}
 	s.wantStanding(verify.Contested)
 }
