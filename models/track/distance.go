@@ -12,18 +12,22 @@ const memberDistance = 0.2
 
 // Distance is how far a compared frame lies from the mean of a slot's track, as a share of the energy of its echoes. Strangers
 // come about equally near by this on flat channels and on rich ones. It is a geometric mean over the cells and the
-// levels, since a chip's fault in phase or in gain moves only one of them.
+// levels, since a chip's fault in phase or in gain moves only one of them. An array has no such measure of its echoes,
+// and is infinitely far.
 func (r *Tracker) Distance(o *Observation, slot int) float64 {
+	if o.space.Grid().IsArray() {
+		return math.Inf(1)
+	}
 	t := r.tracks[slot]
 	return o.distanceTo(t.cells.mean(&o.cells[slowMean]), t.levels.mean(&o.levels[slowMean]))
 }
 
 // Distance is [Tracker.Distance] to the nearest template, and infinite if there is none.
 func (p *Profile) Distance(o *Observation) float64 {
-	t, _ := p.nearestTemplate(o.Levels)
-	if t == nil {
+	if len(p.templates) == 0 || o.space.Grid().IsArray() {
 		return math.Inf(1)
 	}
+	t, _ := p.nearestTemplate(o.Levels)
 	return o.distanceTo(t.cells, t.levels)
 }
 
