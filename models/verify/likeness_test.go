@@ -178,16 +178,29 @@ func TestATwinIsNoneOnceTheDeviceHasMoved(t *testing.T) {
 	s.wantStanding(verify.Contested)
 }
 
-func TestAProofClearsARivalWhoForkedFromItsTrackOnlyOnce(t *testing.T) {
+func TestNoProofClearsARivalWhoForkedFromItsTrack(t *testing.T) {
 	s := newScript(t).strict().afterSilence()
-	rival := twinOf(s.device, 0)
+	rival := s.device.Towards(s.stranger, 0.5)
+	s.send(20, s.device)
+	s.doubtAll()
+	s.one(rival)
+	s.scorer.Override = nil
+	s.send(10, s.device, rival)
+	for range 2 {
+		s.anchor(last(s.send(5, s.device)))
+		s.wantStanding(verify.Contested)
+	}
+}
+
+func TestTheDevicesFramesClearNoRivalWhoForkedFromItsTrackAndKeepsNone(t *testing.T) {
+	s := newScript(t).strict().afterSilence()
 	proof := last(s.send(20, s.device))
-	s.scorer.Reach = 1
-	s.scoring(tracktest.Doubtful, rival)
-	s.strict().anchor(proof)
-	for range 3 {
-		s.send(40, s.device)
-		wantNoneAccepted(t, s.interject(rival))
+	s.doubtAll()
+	s.one(s.device.Towards(s.stranger, 0.5))
+	s.anchor(proof)
+	for step := range 8 {
+		s.send(30, s.device)
+		s.interject(s.device.Towards(s.stranger, 0.57+0.07*float64(step)))
 	}
 	s.one(s.device)
 	s.wantStanding(verify.Contested)

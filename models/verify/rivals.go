@@ -118,8 +118,8 @@ func (s *Session) resume(l *link, held *belief, room vacancy) {
 	}
 }
 
-// clear forgets the suspects that a track of the device explains: its own frames, at a proof also those of the
-// tracks that it forked from, those of its sender in another layout,
+// clear forgets the suspects that a track of the device explains: its own frames, at a proof those of the
+// tracks that it followed on from, those of its sender in another layout,
 // and those of senders who fell silent before it began and were never heard beside the device. Those were the device
 // as it jumped or, if not, they are gone.
 func (s *Session) clear(l *link, slot int, isProven bool) {
@@ -129,7 +129,7 @@ func (s *Session) clear(l *link, slot int, isProven bool) {
 		switch {
 		case u.link == nil:
 			return false
-		case u.link == l && !u.trusted && (t.Continues(u.track) || u.frame.Line == held.line && (!isTrusted || isProven)):
+		case u.link == l && !u.trusted && (t.Continues(u.track) || u.frame.Line == held.line && (!isTrusted || isProven && !u.ranBeside(t))):
 			return isTrusted || u.frame.At > l.trustedAt // beside a trusted track, it has only echoed the device
 		case isTrusted && l.sharesOverlay(u.link) && l.overlay.Near(held.mark, u.mark):
 			return !u.trusted || !held.displaced // or he could vouch for himself in a second layout
@@ -139,6 +139,12 @@ func (s *Session) clear(l *link, slot int, isProven bool) {
 	}
 	r := &s.rivals
 	r.waiting, r.strays, r.found = slices.DeleteFunc(r.waiting, explained), slices.DeleteFunc(r.strays, explained), slices.DeleteFunc(r.found, explained)
+}
+
+// ranBeside reports whether its track is live, and has taken turns with another.
+func (u *suspect) ranBeside(other *track.Track) bool {
+	slot := u.link.slotOf(u.track)
+	return slot >= 0 && u.link.tracker.Track(slot).RanBeside(other)
 }
 
 // isSilentSince reports whether its track has had no frame after a verdict on the given link, nor its own link if that is another.
