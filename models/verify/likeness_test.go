@@ -194,13 +194,14 @@ func TestNoProofClearsARivalWhoForkedFromItsTrack(t *testing.T) {
 
 func TestTheDevicesFramesClearNoRivalWhoForkedFromItsTrackAndKeepsNone(t *testing.T) {
 	s := newScript(t).strict().afterSilence()
+	s.scorer.Reach = 0.0007
 	proof := last(s.send(20, s.device))
 	s.doubtAll()
-	s.one(s.device.Towards(s.stranger, 0.5))
+	s.one(s.device.Towards(s.stranger, 0.2))
 	s.anchor(proof)
-	for step := range 8 {
+	for step := range 4 {
 		s.send(30, s.device)
-		s.interject(s.device.Towards(s.stranger, 0.57+0.07*float64(step)))
+		s.interject(s.device.Towards(s.stranger, 0.2).Towards(tracktest.NewSender(40), 0.08*float64(step+1)))
 	}
 	s.one(s.device)
 	s.wantStanding(verify.Contested)
