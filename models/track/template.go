@@ -62,14 +62,20 @@ func (p *Profile) Match(o *Observation, step Step) (surplus float64, ok bool) {
 	if t == nil || t.Risk > 0 {
 		return math.Inf(-1), false
 	}
-	c := &o.Template
-	c.measure(o, &forecast{t.cells, t.cells, t.cells}, &forecast{t.levels, t.levels, t.levels}, o.noTrend(), o.noTrend(), &t.history)
-	c.Features.Track.IsTemplate, c.Features.Track.Share = 1, logWithin(t.Share, 1e-3, 1)
+	c := t.compare(o)
 	if i := slices.IndexFunc(o.Comparisons, func(c Comparison) bool { return c.Slot == step.Parent }); i >= 0 && step.Continuity != Began {
 		c.meet(nil, &o.Comparisons[i], nil)
 	}
 	c.Score = p.scorer.Score(&c.Features)
-	return c.Score - t.riskCost() - p.scorer.Threshold(), true
+	return c.Score - t.riskCost(&c.Features) - p.scorer.Threshold(), true
+}
+
+// compare sets the observation's Template, but for its rival and its score.
+func (t *template) compare(o *Observation) *Comparison {
+	c := &o.Template
+	c.measure(o, &forecast{t.cells, t.cells, t.cells}, &forecast{t.levels, t.levels, t.levels}, o.noTrend(), o.noTrend(), &t.history)
+	c.Features.Track.IsTemplate, c.Features.Track.Share = 1, logWithin(t.Share, 1e-3, 1)
+	return c
 }
 
 // Matches is the share of the frames that the templates know at first sight.

@@ -23,8 +23,6 @@ const (
 	// that does not is taken for a jump, which no trend outlasts, if it is over jumpSurprise.
 	doubtScore   = -3
 	jumpSurprise = 3
-	// A channel is nearly weak from a tenth of the risk that makes it weak, which is the rate of takeovers that is borne.
-	nearlyWeak = math.Ln10
 )
 
 // A Tracker shares out one name's frames among its tracks. It is not safe for concurrent use.
@@ -121,11 +119,8 @@ func (o *Observation) closest(except *Comparison) (closest *Comparison) {
 // Statistic is what the test sets against the threshold: a score, shared among the tries that a stranger has had at the track.
 func (r *Tracker) Statistic(c *Comparison) float64 {
 	t := r.tracks[c.Slot]
-	return c.Score - math.Log1p(float64(max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0))) - t.riskCost()
+	return c.Score - math.Log1p(float64(max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0))) - t.riskCost(&c.Features)
 }
-
-// riskCost holds down the rate at which strangers pass on a channel that is nearly weak.
-func (h *history) riskCost() float64 { return min(max(h.Risk+nearlyWeak, 0), nearlyWeak) }
 
 func (r *Tracker) surplus(c *Comparison) float64 {
 	return r.Statistic(c) - r.profile.scorer.Threshold()

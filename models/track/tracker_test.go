@@ -103,16 +103,6 @@ func TestATrackWithoutHistoryLearnsFromAnyRelatedFrame(t *testing.T) {
 	}
 }
 
-func TestANearlyWeakChannelRaisesTheBar(t *testing.T) {
-	for risk, want := range map[float64]float64{-5: 0, -1: math.Log(10) - 1, 5: math.Log(10)} {
-		r, device := newRig(t), tracktest.NewSender(1)
-		r.scorer.Weakness = risk
-		if got := r.penalty(device, r.hear(10, device).Slot); math.Abs(got-want) > 1e-9 {
-			t.Errorf("a risk of %g costs %g, want %g", risk, got, want)
-		}
-	}
-}
-
 func TestTheOutlookKnowsHowATracksFramesScore(t *testing.T) {
 	for score, want := range map[float64]float64{tracktest.Sure: 0, tracktest.Threshold: 0.018} {
 		r, device := newRig(t), tracktest.NewSender(1)

@@ -155,7 +155,7 @@ func (d *drill) keepOutlook(own *track.Observation, step track.Step, attempt try
 	if t.Residuals.Count == 0 || step.Continuity == track.Began {
 		return
 	}
-	if step.Continuity == track.Continued && !d.allAlike() {
+	if own.Best().Score >= d.threshold && !d.tracker.Weak(t) && !d.allAlike() {
 		d.tries = append(d.tries, attempt)
 	}
 	switch {

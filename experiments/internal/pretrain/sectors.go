@@ -76,7 +76,7 @@ func cellWorld(rng *rand.Rand) (*world, error) {
 		stranger:  func() sender { return send(pick(rng, ues[1], ues[2], pick(rng, ues[1:]...))) },
 		bystander: func() sender { return send(pick(rng, ues[2], ues[3], ues[3])) },
 	}
-	for slot, returns := w.enrolled, chance(rng, 0.25); returns && slot < slots; slot++ {
+	for slot, returns := w.enrolled, chance(rng, 0.2) || w.still && chance(rng, 0.4); returns && slot < slots; slot++ {
 		w.times[slot] += absence
 	}
 	return w, nil

@@ -35,7 +35,7 @@ type Scorer struct {
 }
 
 // NewScorer returns one that is sure of each [Sender]'s frames, and finds no channel weak.
-func NewScorer() *Scorer { return &Scorer{Reach: 0.05, Track: Sure, Template: Sure, Weakness: -2.5} }
+func NewScorer() *Scorer { return &Scorer{Reach: 0.05, Track: Sure, Template: Sure, Weakness: -3} }
 
 // Score goes by the mismatch to the prediction alone.
 func (s *Scorer) Score(f *track.Features) float64 {
