@@ -22,13 +22,22 @@ func (r *Tracker) Distance(o *Observation, slot int) float64 {
 	return o.distanceTo(t.cells.mean(&o.cells[slowMean]), t.levels.mean(&o.levels[slowMean]))
 }
 
-// Distance is [Tracker.Distance] to the nearest template, and infinite if there is none.
-func (p *Profile) Distance(o *Observation) float64 {
-	if len(p.templates) == 0 || o.space.Grid().IsArray() {
-		return math.Inf(1)
-	}
+// Holds reports whether a compared frame is at the place of the nearest template: within a distance of it, and not plainly a stranger's.
+func (p *Profile) Holds(o *Observation, distance float64) bool {
 	t, _ := p.nearestTemplate(o.Levels)
-	return o.distanceTo(t.cells, t.levels)
+	return t != nil && p.isAt(o, t, distance)
+}
+
+// Holds is [Profile.Holds] for the mean of a slot's track. It goes by the enrolment's residuals, and not by the track's, which its sender could inflate.
+func (r *Tracker) Holds(o *Observation, slot int, distance float64) bool {
+	t, prior := r.tracks[slot], &r.profile.prior
+	held := template{history: history{Steps: settledSteps, Residuals: prior.Residuals, Spread: prior.Spread, Range: prior.Range}, Share: 1}
+	held.cells, held.levels = t.cells.mean(&o.cells[slowMean]), t.levels.mean(&o.levels[slowMean])
+	return r.profile.isAt(o, &held, distance)
+}
+
+func (p *Profile) isAt(o *Observation, t *template, distance float64) bool {
+	return !o.space.Grid().IsArray() && o.distanceTo(t.cells, t.levels) <= distance && p.scorer.Score(&t.compare(o).Features) > doubtScore
 }
 
 func (o *Observation) distanceTo(cells, levels signature.Cells) float64 {

@@ -23,10 +23,25 @@ func TestDistanceIsAShareOfTheEchoesUnlessTheCohortComesAsNear(t *testing.T) {
 		p := learn(tracktest.NewScorer(), tracktest.Record(40, 0, device), c.cohort...)
 		r := resume(t, p, 0)
 		seen := r.compare(c.sender)
-		for _, got := range []float64{r.Distance(seen, 0), p.Distance(seen)} {
-			if got < c.least || got > c.most {
-				t.Errorf("%s is at %.3f, want %g to %g", name, got, c.least, c.most)
-			}
+		if got := r.Distance(seen, 0); got < c.least || got > c.most {
+			t.Errorf("%s is at %.3f, want %g to %g", name, got, c.least, c.most)
+		}
+	}
+}
+
+func TestAPlaceIsHeldByNearnessAndByAScoreThatIsNotAStrangers(t *testing.T) {
+	device := tracktest.NewSender(1)
+	for _, c := range []struct {
+		distance, score float64
+		want            bool
+	}{{0.1, tracktest.Doubtful, true}, {0.001, tracktest.Sure, false}, {0.1, tracktest.Unlike, false}} {
+		scorer := tracktest.NewScorer()
+		p := learn(scorer, tracktest.Record(40, 0, device))
+		r := resume(t, p, 0)
+		scorer.Template = c.score
+		seen := r.compare(device.Towards(tracktest.NewSender(2), 0.1))
+		if ofProfile, ofTrack := p.Holds(seen, c.distance), r.Holds(seen, 0, c.distance); ofProfile != c.want || ofTrack != c.want {
+			t.Errorf("%+v: the profile says %t, and the track %t", c, ofProfile, ofTrack)
 		}
 	}
 }

@@ -89,7 +89,7 @@ type air struct {
 
 func newAir(t *testing.T, enrolledAt ...string) *air {
 	a := &air{t: t, scorer: tracktest.NewScorer(), channels: map[string]*tracktest.Sender{}, verdicts: map[*hearing][]verify.Verdict{}}
-	a.scorer.Template = tracktest.Unlike
+	a.scorer.Template = tracktest.Doubtful
 	var enrolment verify.Enrolment
 	for _, receiver := range enrolledAt {
 		for _, r := range a.device(receiver, -0.5, 0).reports() {

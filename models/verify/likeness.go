@@ -29,7 +29,7 @@ const (
 func (j *judgement) liken() {
 	held := j.held
 	// An uninterrupted run keeps the likeness that it began with, since a device that moves soon leaves its old track behind.
-	if held.distance = j.learned.Distance(j.seen); held.latest == j.latest && held.latest != 0 {
+	if held.atPlace = j.learned.Holds(j.seen, placeDistance); held.latest == j.latest && held.latest != 0 {
 		return
 	}
 	like, to := unlike, track.Identity(0)

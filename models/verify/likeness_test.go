@@ -11,8 +11,8 @@ import (
 
 // strict lets only a sender's own frames continue its track.
 func (s *script) strict() *script {
-	s.scorer.Reach = 0.003
-	return s.withoutProfile()
+	s.scorer.Reach, s.scorer.Template = 0.003, tracktest.Doubtful
+	return s
 }
 
 // twinOf differs from a sender by less than places do. Each number gives another.

@@ -59,9 +59,9 @@ type belief struct {
 	presumed bool
 	// displaced is set if it was proved away from the device's known place.
 	displaced bool
-	// While it has no trust, distance is its latest frame's from the nearest template.
+	// These two are of its latest frame without trust. atPlace is set if that was at a template's place.
 	likeness likeness
-	distance float64
+	atPlace  bool
 	// likenedTo is the track that gave it its likeness, if any did.
 	likenedTo track.Identity
 	// since is when its probation began, when it last ran beside the device, or when it was last in step while vouched.
@@ -100,7 +100,7 @@ type kinship struct {
 	followedAt float64
 }
 
-var noBelief = belief{timedAt: never, mismatch: 1, distance: math.Inf(1), born: math.MaxUint64, kinship: kinship{weighed: -math.MaxFloat64, followedAt: never}}
+var noBelief = belief{timedAt: never, mismatch: 1, born: math.MaxUint64, kinship: kinship{weighed: -math.MaxFloat64, followedAt: never}}
 
 func newLink(receiver string, space *signature.Space, start clock, model *Model) *link {
 	l := &link{receiver: receiver, space: space, tracker: new(track.Tracker), intruder: -1, attemptedAt: never, heardAt: never, presentAt: never, trustedAt: never, distrustedUntil: never, clock: start}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/phyauth/phyauth/models/internal/tracktest"
+	"github.com/phyauth/phyauth/models/track"
 	"github.com/phyauth/phyauth/models/verify"
 )
 
@@ -81,6 +82,12 @@ func TestAWindowTakesUnprovedModesOnlyFromTheDevicesPlace(t *testing.T) {
 		severalSenders: {twinOf(first, 0), tracktest.NewSender(5)},
 	} {
 		s := newScript(t, tracktest.Record(60, 0, first, second)...).strict().afterSilence()
+		s.scorer.Override = func(f *track.Features, score float64) float64 {
+			if f.Track.IsTemplate > 0 {
+				return tracktest.Doubtful
+			}
+			return score
+		}
 		wantProof(t, s.proveWhile(false, 20, modes...), refusal)
 		if wantNoneAccepted(t, s.send(200, modes...)...); refusal == "" {
 			s.wantStanding(verify.Good)

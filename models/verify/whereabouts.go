@@ -57,7 +57,7 @@ func (s *Session) checkPlace(c carrier, anchored []csi.Frame) error {
 		return refuse("the sender's place cannot be told, since another sender has been heard; challenge the device again")
 	case isArray && l.profile.place.score(&l.sample.frame) <= l.profile.place.Here:
 		return nil
-	case !isArray && (c.belief().distance <= placeDistance || s.isMarked(c, anchored)):
+	case !isArray && (c.belief().atPlace || s.isMarked(c, anchored)):
 		return nil
 	default:
 		return refuse("the sender is not where the device was last anchored; if it has moved or its room has changed, anchor it without samePlace, or mark it as mobile")
@@ -77,6 +77,6 @@ func (s *Session) isMarked(c carrier, anchored []csi.Frame) bool {
 		}
 		defer seen.Release()
 		l.tracker.Compare(seen)
-		return l.tracker.Distance(seen, c.slot) <= placeDistance
+		return l.tracker.Holds(seen, c.slot, placeDistance)
 	})
 }
