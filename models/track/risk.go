@@ -11,9 +11,9 @@ const (
 )
 
 // riskCost holds down the rate at which strangers pass on a channel that is not quite weak.
-func (h *history) riskCost(f *Features) float64 {
+func (h *history) riskCost(crowded bool) float64 {
 	share := borne
-	if h.isCrowded(f) {
+	if crowded {
 		share = borneWhenCrowded
 	}
 	return min(max(h.Risk+share, 0), borne)

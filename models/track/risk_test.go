@@ -24,5 +24,8 @@ func TestARiskyChannelRaisesTheBarAndACrowdedOneSooner(t *testing.T) {
 		if got := math.Exp(next.Score - r.Statistic(next)); math.Abs(got-c.factor) > 1e-6 {
 			t.Errorf("%+v: it asks for %g times the odds", c, got)
 		}
+		if r.Corroborated = true; c.risk < 0.0025 && r.Statistic(next) != next.Score {
+			t.Errorf("%+v: it asks for more though other receivers follow the sender", c)
+		}
 	}
 }

@@ -67,7 +67,7 @@ func (p *Profile) Match(o *Observation, step Step) (surplus float64, ok bool) {
 		c.meet(nil, &o.Comparisons[i], nil)
 	}
 	c.Score = p.scorer.Score(&c.Features)
-	return c.Score - t.riskCost(&c.Features) - p.scorer.Threshold(), true
+	return c.Score - t.riskCost(t.isCrowded(&c.Features)) - p.scorer.Threshold(), true
 }
 
 // compare sets the observation's Template, but for its rival and its score.

@@ -27,6 +27,9 @@ const (
 
 // A Tracker shares out one name's frames among its tracks. It is not safe for concurrent use.
 type Tracker struct {
+	// Corroborated says that other receivers follow the same sender, so that no channel counts as crowded.
+	Corroborated bool
+
 	profile *Profile
 	// A track without an identity is a free slot.
 	tracks []*Track
@@ -119,7 +122,7 @@ func (o *Observation) closest(except *Comparison) (closest *Comparison) {
 // Statistic is what the test sets against the threshold: a score, shared among the tries that a stranger has had at the track.
 func (r *Tracker) Statistic(c *Comparison) float64 {
 	t := r.tracks[c.Slot]
-	return c.Score - math.Log1p(float64(max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0))) - t.riskCost(&c.Features)
+	return c.Score - math.Log1p(float64(max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0))) - t.riskCost(!r.Corroborated && t.isCrowded(&c.Features))
 }
 
 func (r *Tracker) surplus(c *Comparison) float64 {

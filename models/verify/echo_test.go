@@ -9,10 +9,24 @@ import (
 	"github.com/phyauth/phyauth/api/csi"
 	"github.com/phyauth/phyauth/clients/capture"
 	"github.com/phyauth/phyauth/internal/sharedtest"
+	"github.com/phyauth/phyauth/models/eval"
 	"github.com/phyauth/phyauth/models/verify"
 )
 
 var echoMoments = flag.Int("echo-moments", 4, "how often TestAnEchoOnRecordings tries each receiver of each case")
+
+// One of these links alone is crowded, and misses over 6%.
+func TestThreeReceiversMissLessThanOne(t *testing.T) {
+	if testing.Short() {
+		t.Skip("trains five models")
+	}
+	folders, _ := filepath.Glob(filepath.Join(sharedtest.Path(t, "trials/cases/three-receivers"), "*"))
+	var cases []eval.Case
+	for _, folder := range folders {
+		cases = append(cases, eval.Case{Enroll: readPart(t, folder, "enroll"), Legit: readPart(t, folder, "legit"), Impostor: readPart(t, folder, "impostor")})
+	}
+	wantAccuracy(t, cases, bounds{unaided: unbounded, stepUp: 0.03, rejected: 0.9})
+}
 
 // The impostor drowns the device at one of three receivers, in step with each of its transmissions.
 func TestAnEchoOnRecordings(t *testing.T) {

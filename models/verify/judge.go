@@ -60,6 +60,7 @@ func (l *link) judge(frame *csi.Frame, at float64, given circumstances) (Verdict
 	}
 	defer seen.Release()
 	j := judgement{link: l, circumstances: given, frame: frame, seen: seen, at: at, nearest: 1}
+	l.tracker.Corroborated = l.log != nil && l.log.IsCorroborated(at)
 	l.tracker.Compare(seen)
 	for i := range seen.Comparisons {
 		if c := &seen.Comparisons[i]; l.beliefs[c.Slot].trust.trusted() {

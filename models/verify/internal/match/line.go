@@ -15,6 +15,16 @@ func (l *Log) IsEchoed(frame Frame) bool {
 	return false
 }
 
+// IsCorroborated reports whether a receiver that hears the same transmissions had the device just before a time.
+func (l *Log) IsCorroborated(at float64) bool {
+	for p := range l.inStep() {
+		if p.owned && at-p.here(p.ownAt) <= reach {
+			return true
+		}
+	}
+	return false
+}
+
 // LastEchoed is the time of the line's latest such frame, or since if there is none after that.
 func (l *Log) LastEchoed(line Line, since float64) float64 {
 	for _, f := range slices.Backward(l.frames[l.before(since):]) {
