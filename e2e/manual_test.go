@@ -46,7 +46,7 @@ func TestTheDemo(t *testing.T) {
 
 func TestTheREADME(t *testing.T) {
 	wantPatterns(t, newUser(t).followPage("README.md"),
-		`desk/legit.npz +accept +track continues +(1500|149\d) `, `desk/impostor.npz +reject +other sender +(1500|149\d) `,
+		`walk/legit.npz +accept +track continues +(1500|149\d) `, `walk/impostor.npz +reject +other sender +(1500|149\d) `,
 		`"framesAdded": 300`, `JOB_STATE_SUCCEEDED`, `(100|9\d) +"reason": "REASON_TRACK_CONTINUES"`, `REASON_OTHER_SENDER`)
 }
 

@@ -110,7 +110,7 @@ func TestAccuracyOnSimulatedChannels(t *testing.T) {
 		settings scenario.Settings
 		want     bounds
 	}{
-		{"wifi-walking", scenario.Settings{"duration": "5"}, bounds{0.5, 0.01, 0.95}},
+		{"wifi-walking", scenario.Settings{"duration": "5"}, bounds{0.03, 0.01, 0.95}},
 		{"wifi-walking", scenario.Settings{"duration": "5", "los": "true", "distance": "0.5"}, bounds{unbounded, 0.02, 0.95}},
 		{"wifi-walking", scenario.Settings{"duration": "5", "amplitude": "true", "speed": "0.3"}, bounds{unbounded, 0.02, 0.95}},
 		{"wifi-rest-then-walk", scenario.Settings{"duration": "5"}, bounds{unbounded, 0.02, 0.95}},
