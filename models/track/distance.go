@@ -22,7 +22,8 @@ func (r *Tracker) Distance(o *Observation, slot int) float64 {
 	return o.distanceTo(t.cells.mean(&o.cells[slowMean]), t.levels.mean(&o.levels[slowMean]))
 }
 
-// Holds reports whether a compared frame is at the place of the nearest template: within a distance of it, and not plainly a stranger's.
+// Holds reports whether a compared frame is at the place of the nearest template: within a distance of it, and
+// scoring as its sender's would, on a channel that can tell.
 func (p *Profile) Holds(o *Observation, distance float64) bool {
 	t, _ := p.nearestTemplate(o.Levels)
 	return t != nil && p.isAt(o, t, distance)
@@ -31,13 +32,14 @@ func (p *Profile) Holds(o *Observation, distance float64) bool {
 // Holds is [Profile.Holds] for the mean of a slot's track. It goes by the enrolment's residuals, and not by the track's, which its sender could inflate.
 func (r *Tracker) Holds(o *Observation, slot int, distance float64) bool {
 	t, prior := r.tracks[slot], &r.profile.prior
-	held := template{history: history{Steps: settledSteps, Residuals: prior.Residuals, Spread: prior.Spread, Range: prior.Range}, Share: 1}
+	held := template{history: history{Steps: settledSteps, Residuals: prior.Residuals, Spread: prior.Spread, Range: prior.Range, Risk: t.Risk}, Share: 1}
 	held.cells, held.levels = t.cells.mean(&o.cells[slowMean]), t.levels.mean(&o.levels[slowMean])
 	return r.profile.isAt(o, &held, distance)
 }
 
 func (p *Profile) isAt(o *Observation, t *template, distance float64) bool {
-	return !o.space.Grid().IsArray() && o.distanceTo(t.cells, t.levels) <= distance && p.scorer.Score(&t.compare(o).Features) > doubtScore
+	return !o.space.Grid().IsArray() && t.Risk <= 0 && o.distanceTo(t.cells, t.levels) <= distance &&
+		p.scorer.Score(&t.compare(o).Features) >= p.scorer.Threshold()
 }
 
 func (o *Observation) distanceTo(cells, levels signature.Cells) float64 {

@@ -29,13 +29,14 @@ func TestDistanceIsAShareOfTheEchoesUnlessTheCohortComesAsNear(t *testing.T) {
 	}
 }
 
-func TestAPlaceIsHeldByNearnessAndByAScoreThatIsNotAStrangers(t *testing.T) {
+func TestAPlaceIsHeldByNearnessAndByAScoreThatPassesOnAChannelThatCanTell(t *testing.T) {
 	device := tracktest.NewSender(1)
 	for _, c := range []struct {
-		distance, score float64
-		want            bool
-	}{{0.1, tracktest.Doubtful, true}, {0.001, tracktest.Sure, false}, {0.1, tracktest.Unlike, false}} {
+		distance, score, risk float64
+		want                  bool
+	}{{0.1, tracktest.Threshold, -1, true}, {0.001, tracktest.Sure, -1, false}, {0.1, tracktest.Threshold - 0.1, -1, false}, {0.1, tracktest.Sure, 1, false}} {
 		scorer := tracktest.NewScorer()
+		scorer.Weakness = c.risk
 		p := learn(scorer, tracktest.Record(40, 0, device))
 		r := resume(t, p, 0)
 		scorer.Template = c.score

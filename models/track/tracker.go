@@ -244,7 +244,7 @@ func (c *Comparison) isJump() bool {
 func (r *Tracker) freeSlot(at float64, spared int) int {
 	least := -1
 	for slot, t := range r.tracks {
-		if !t.live(at) {
+		if !t.Live(at) {
 			return slot
 		}
 		// The newest are spared too, or two new senders would oust each other for ever.
@@ -262,7 +262,7 @@ func (r *Tracker) freeSlot(at float64, spared int) int {
 // release frees the memory of tracks that ended some time ago. Until then, the next fork is likely to want it.
 func (r *Tracker) release(at float64) {
 	for _, t := range r.tracks {
-		if !t.live(at) && r.clock-t.Heard > longUnheard {
+		if !t.Live(at) && r.clock-t.Heard > longUnheard {
 			*t = Track{history: t.history}
 		}
 	}
@@ -274,7 +274,8 @@ func (t *Track) worth() int64 {
 	return t.Heard + int64(flag(t.Firm))*perFrame*min(t.Frames, mostFrames)
 }
 
-func (t *Track) live(at float64) bool { return t.Identity() != 0 && at-t.Last() <= Lifetime }
+// Live reports whether a frame at this time could continue the track.
+func (t *Track) Live(at float64) bool { return t.Identity() != 0 && at-t.Last() <= Lifetime }
 
 // Track returns the track in a slot that a step has named.
 func (r *Tracker) Track(slot int) *Track { return r.tracks[slot] }
@@ -292,7 +293,7 @@ func (r *Tracker) Alike(slot, other int) bool {
 func (r *Tracker) Live(at float64) iter.Seq2[int, *Track] {
 	return func(yield func(int, *Track) bool) {
 		for slot, t := range r.tracks {
-			if t.live(at) && !yield(slot, t) {
+			if t.Live(at) && !yield(slot, t) {
 				return
 			}
 		}

@@ -88,8 +88,8 @@ type air struct {
 }
 
 func newAir(t *testing.T, enrolledAt ...string) *air {
-	a := &air{t: t, scorer: tracktest.NewScorer(), channels: map[string]*tracktest.Sender{}, verdicts: map[*hearing][]verify.Verdict{}}
-	a.scorer.Template = tracktest.Doubtful
+	a := &air{t: t, scorer: newScorer(), channels: map[string]*tracktest.Sender{}, verdicts: map[*hearing][]verify.Verdict{}}
+	a.scorer.Template = placeOnly
 	var enrolment verify.Enrolment
 	for _, receiver := range enrolledAt {
 		for _, r := range a.device(receiver, -0.5, 0).reports() {

@@ -71,10 +71,14 @@ func (c carrier) track() *track.Track { return c.link.tracker.Track(c.slot) }
 // credit anchors a track that is certain to have carried a proof, and otherwise presumes it to be the device.
 func (s *Session) credit(c carrier, all []carrier, certain bool, until time.Time) {
 	own, held, anyOusted := c.link, c.belief(), false
+	before := slices.Clone(own.beliefs)
 	if certain {
 		anyOusted = own.prove(c.slot)
 	} else {
 		anyOusted = own.presume(c.slot, all, s.seconds(until))
+	}
+	if own.intrusion.shown() {
+		s.contestOusted(own, before)
 	}
 	for _, l := range s.links {
 		// On an enrolled link the device's own frames would soon show a false anchor up. On any other they may never come.

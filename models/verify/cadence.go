@@ -12,6 +12,8 @@ type cadence struct {
 	// gap is the mean time between trusted frames that nothing interrupted, and holes the part of it that was in holes.
 	gap, holes float64
 	gaps       int
+	// bunched is the share of such gaps that left no room for the frame between them and the one before.
+	bunched, previous float64
 }
 
 const (
@@ -19,6 +21,8 @@ const (
 	hole = 1.5
 	// Holes say nothing of a device that spends more than this share of its time in them anyway.
 	mostHoles = 1.0 / 3
+	// Nor does the lack of one, if more than this share of its own frames come without.
+	mostBunched = 0.05
 	// The means are over about so many gaps, and count from fewestGaps.
 	meanGaps, fewestGaps = 64, 8
 )
@@ -46,7 +50,7 @@ func (c *cadence) resume(frame *csi.Frame, at float64) (v vacancy) {
 		const unevenness = 0.1 // of a gap, for each frame
 		slack := unevenness * float64(v.frames-1)
 		if turns := gap/c.gap - hole + 1; turns-slack < float64(v.frames+lostInVacancy) {
-			v.turns, v.timed = int(turns+slack), true
+			v.turns, v.timed = int(turns+slack), c.bunched < mostBunched
 		}
 	}
 	if frame.Radio == csi.WiFi { // any sender's slots are in order
@@ -65,7 +69,10 @@ func (c *cadence) expects(sequence csi.Sequence) bool {
 func (c *cadence) learn(gap float64) {
 	c.gaps = min(c.gaps+1, meanGaps)
 	c.gap += (gap - c.gap) / float64(c.gaps)
-	if gap < hole*c.gap {
+	if c.bunched -= c.bunched / float64(c.gaps); c.gaps > 1 && c.previous+gap < hole*c.gap {
+		c.bunched += 1 / float64(c.gaps)
+	}
+	if c.previous = gap; gap < hole*c.gap {
 		gap = 0
 	}
 	c.holes += (gap - c.holes) / float64(c.gaps)

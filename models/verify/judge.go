@@ -90,8 +90,9 @@ func (l *link) judge(frame *csi.Frame, at float64, given circumstances) (Verdict
 	if j.held.trust.trusted() {
 		verdict.NextFrameWithin = duration(min(j.sender.Patience(), longestWait))
 	} else {
-		j.liken()
+		j.held.atPlace = j.learned.Holds(seen, similarDistance)
 	}
+	j.liken()
 	return verdict, j.step.Slot
 }
 

@@ -91,7 +91,7 @@ func newAirInLayouts(t *testing.T, channel *tracktest.Sender, tones ...int) *air
 	}
 	a.scorer.Template = tracktest.Sure
 	a.Session = verify.NewSession(train(t, enrolment, verify.Options{Scorer: a.scorer, Brief: true}), verify.Live)
-	a.scorer.Template = tracktest.Doubtful
+	a.scorer.Template = placeOnly
 	return a
 }
 

@@ -28,8 +28,9 @@ type link struct {
 	scorer     track.Scorer
 	unenrolled Reason
 
-	// proofs counts the anchors.
+	// proofs counts the anchors, and trails those that have begun.
 	proofs    uint64
+	trails    uint32
 	intrusion intrusion
 	// intruder is the slot of the previous frame's track, if that may have been another sender's, and otherwise -1.
 	intruder int
@@ -59,11 +60,9 @@ type belief struct {
 	presumed bool
 	// displaced is set if it was proved away from the device's known place.
 	displaced bool
-	// These two are of its latest frame without trust. atPlace is set if that was at a template's place.
-	likeness likeness
-	atPlace  bool
-	// likenedTo is the track that gave it its likeness, if any did.
-	likenedTo track.Identity
+	// atPlace is set if its latest frame without trust was at a template's place.
+	atPlace bool
+	footing
 	// since is when its probation began, when it last ran beside the device, or when it was last in step while vouched.
 	since float64
 	// credit is the surplus that its frames on probation have had over the profile's threshold.
@@ -136,6 +135,7 @@ func (l *link) resume(end float64) {
 		held.trust, held.born, held.line = anchored, 0, l.lineOf(t)
 		l.beliefs = append(l.beliefs, held)
 	}
+	l.reviewTrails()
 }
 
 func (l *link) lineOf(first *track.Track) match.Line {
@@ -168,7 +168,9 @@ func (l *link) follow(step track.Step) *belief {
 				held.trust, held.since, held.credit, held.kinship = other.trust, other.since, other.credit, other.kinship
 			}
 			held.displaced = held.displaced || other.displaced
+			footing := other.footing // the frame may yet go on with its trail
 			held.born, held.timedAt, *other = min(held.born, other.born), max(held.timedAt, other.timedAt), noBelief
+			other.footing = footing
 		}
 	}
 	if step.Continuity == track.Followed {
@@ -227,6 +229,7 @@ func (l *link) oust(spared uint16, elsewhere event) (anyOusted bool) {
 			held.presumed, held.claims, anyOusted = false, false, anyOusted || wasTrusted && !held.trust.trusted()
 		}
 	}
+	l.reviewTrails()
 	return anyOusted
 }
 

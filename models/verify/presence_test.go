@@ -84,7 +84,7 @@ func TestAWindowTakesUnprovedModesOnlyFromTheDevicesPlace(t *testing.T) {
 		s := newScript(t, tracktest.Record(60, 0, first, second)...).strict().afterSilence()
 		s.scorer.Override = func(f *track.Features, score float64) float64 {
 			if f.Track.IsTemplate > 0 {
-				return tracktest.Doubtful
+				return placeOnly
 			}
 			return score
 		}
@@ -139,20 +139,13 @@ func TestAWindowMayHoldTwoTracksThatAreLikeTheDevicesLast(t *testing.T) {
 	s.wantStanding(verify.Good)
 }
 
-func TestAPresumptionEnds(t *testing.T) {
-	for name, end := range map[string]func(*script){
-		"with a proof on another track": func(s *script) { s.anchor(last(s.send(5, s.stranger))) },
-		"on a weak channel":             func(s *script) { s.scorer.Weakness = 1 },
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScript(t).strict().afterSilence()
-			wantProof(t, s.proveWhile(false, 6, mostly(s.device, twinOf(s.device, 0))...), "")
-			s.send(20, s.device)
-			end(s)
-			s.send(50, s.device)
-			s.wantStanding(verify.Contested)
-		})
-	}
+func TestAPresumptionEndsWithAProofOnAnotherTrack(t *testing.T) {
+	s := newScript(t).strict().afterSilence()
+	wantProof(t, s.proveWhile(false, 6, mostly(s.device, twinOf(s.device, 0))...), "")
+	s.send(20, s.device)
+	s.anchor(last(s.send(5, s.stranger)))
+	s.send(50, s.device)
+	s.wantStanding(verify.Contested)
 }
 
 func TestAProofOnOneModeSparesAPresumedOther(t *testing.T) {

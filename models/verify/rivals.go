@@ -30,6 +30,7 @@ type suspect struct {
 	verdict          VerdictID
 	heardAt, quietAt float64
 	likeness         likeness
+	trail            uint32
 	// third is set if it makes a rival of its track alone.
 	third bool
 	// trusted is set for a sender that a proof has put in a layout of its own.
@@ -53,7 +54,7 @@ func (s *Session) watch(l *link, slot int, frame *csi.Frame, verdict Verdict, at
 	held.born, held.latest = min(held.born, l.latest), l.latest
 	heard := suspect{
 		link: l, track: t.Identity(), frame: match.Frame{At: at, Line: held.line, Sequence: frame.Sequence}, mark: held.mark,
-		verdict: l.latest, heardAt: l.onServer(at), quietAt: s.newest + 2*max(t.Interval, t.LongestGap), trusted: held.isDevice(),
+		verdict: l.latest, heardAt: l.onServer(at), quietAt: s.newest + 2*max(t.Interval, t.LongestGap), trusted: held.isDevice(), trail: held.trail.number,
 	}
 	if heard.trusted || held.overheard {
 		s.clear(l, slot, false)
@@ -67,7 +68,7 @@ func (s *Session) watch(l *link, slot int, frame *csi.Frame, verdict Verdict, at
 	} else {
 		l.cadence.between++
 		if verdict.Reason != OtherSender {
-			heard.likeness = held.likeness
+			heard.likeness = held.likeness()
 		}
 		heard.third = heard.likeness == unlike && t.SpanOfThree() <= rivalWindow
 		s.suspect(heard, held.overheard)
@@ -118,10 +119,9 @@ func (s *Session) resume(l *link, held *belief, room vacancy) {
 	}
 }
 
-// clear forgets the suspects that a track of the device explains: its own frames, at a proof those of the
-// tracks that it followed on from, those of its sender in another layout,
-// and those of senders who fell silent before it began and were never heard beside the device. Those were the device
-// as it jumped or, if not, they are gone.
+// clear forgets the suspects that a track of the device explains: its own frames, at a proof those of its trail, those of its
+// sender in another layout, and those of senders who fell silent before it began and were never heard beside the device.
+// Those were the device as it jumped or, if not, they are gone.
 func (s *Session) clear(l *link, slot int, isProven bool) {
 	held, t := &l.beliefs[slot], l.tracker.Track(slot)
 	isTrusted := held.isDevice()
@@ -129,7 +129,7 @@ func (s *Session) clear(l *link, slot int, isProven bool) {
 		switch {
 		case u.link == nil:
 			return false
-		case u.link == l && !u.trusted && (t.Continues(u.track) || u.frame.Line == held.line && (!isTrusted || isProven && !u.ranBeside(t))):
+		case u.link == l && !u.trusted && (t.Continues(u.track) || u.frame.Line == held.line && !isTrusted || isProven && u.trail == held.trail.number && !u.beside):
 			return isTrusted || u.frame.At > l.trustedAt // beside a trusted track, it has only echoed the device
 		case isTrusted && l.sharesOverlay(u.link) && l.overlay.Near(held.mark, u.mark):
 			return !u.trusted || !held.displaced // or he could vouch for himself in a second layout
@@ -141,10 +141,13 @@ func (s *Session) clear(l *link, slot int, isProven bool) {
 	r.waiting, r.strays, r.found = slices.DeleteFunc(r.waiting, explained), slices.DeleteFunc(r.strays, explained), slices.DeleteFunc(r.found, explained)
 }
 
-// ranBeside reports whether its track is live, and has taken turns with another.
-func (u *suspect) ranBeside(other *track.Track) bool {
-	slot := u.link.slotOf(u.track)
-	return slot >= 0 && u.link.tracker.Track(slot).RanBeside(other)
+// contestOusted keeps a second sender in view when a proof says that the other of the two was the stranger.
+func (s *Session) contestOusted(l *link, before []belief) {
+	for slot, t := range l.tracker.Live(l.newest) {
+		if held := &l.beliefs[slot]; before[slot].isDevice() && !held.isDevice() && t.Established() {
+			s.contest(suspect{link: l, track: t.Identity(), verdict: held.latest, heardAt: l.onServer(t.Last()), beside: true})
+		}
+	}
 }
 
 // isSilentSince reports whether its track has had no frame after a verdict on the given link, nor its own link if that is another.

@@ -175,3 +175,17 @@ func TestOldValuesWithNewTimesEndTrustAndStanding(t *testing.T) {
 		s.wantStanding(verify.Contested)
 	}
 }
+
+func TestTwoSendersWithTheKeysGainNoStandingByProvingInTurn(t *testing.T) {
+	s := newScript(t).withoutProfile()
+	s.showIntruder(s.stranger)
+	for range 10 {
+		for _, sender := range []*tracktest.Sender{s.stranger, s.device} {
+			s.send(10, s.device, s.stranger)
+			s.anchor(last(s.send(50, sender)))
+			s.wantStanding(verify.Contested)
+		}
+	}
+	s.send(1000, s.device)
+	s.wantStanding(verify.Good)
+}

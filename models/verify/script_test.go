@@ -20,9 +20,18 @@ type script struct {
 	device, stranger *tracktest.Sender
 }
 
+// placeOnly is a template's score that passes samePlace, but not the profile, which charges for [newScorer]'s risk.
+const placeOnly = tracktest.Threshold
+
+func newScorer() *tracktest.Scorer {
+	scorer := tracktest.NewScorer()
+	scorer.Weakness += 0.1
+	return scorer
+}
+
 // newScript starts as the enrolment ends, at time zero.
 func newScript(t *testing.T, enrolment ...csi.Frame) *script {
-	s := &script{t: t, scorer: tracktest.NewScorer(), device: tracktest.NewSender(1), stranger: tracktest.NewSender(2)}
+	s := &script{t: t, scorer: newScorer(), device: tracktest.NewSender(1), stranger: tracktest.NewSender(2)}
 	if enrolment == nil {
 		enrolment = tracktest.Record(50, 0, s.device)
 	}

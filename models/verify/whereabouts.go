@@ -77,6 +77,6 @@ func (s *Session) isMarked(c carrier, anchored []csi.Frame) bool {
 		}
 		defer seen.Release()
 		l.tracker.Compare(seen)
-		return l.tracker.Holds(seen, c.slot, placeDistance)
+		return l.tracker.Holds(seen, c.slot, similarDistance)
 	})
 }

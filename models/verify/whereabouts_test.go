@@ -32,7 +32,7 @@ func TestSamePlaceOnRecordings(t *testing.T) {
 				own := placeTries * len(takes)
 				others := own * (len(takes) - 1)
 				t.Logf("cohort %t: %d of %d pass from the device's place, and %d of %d from others", withCohort, passed[true], own, passed[false], others)
-				if 2*passed[true] < own || 100*passed[false] > others {
+				if 2*passed[true] < own || passed[false] > 0 {
 					t.Fail()
 				}
 			}

@@ -90,7 +90,7 @@ func (s *Session) leading(tracks []carrier, anchored []csi.Frame) (modes []carri
 		first, held := tracks[0], c.belief()
 		isMode := i == 0 || len(modes) < first.link.learned.Modes() && s.checkPlace(first, anchored) == nil && s.checkPlace(c, anchored) == nil
 		// A frame that is like the device's is no odd frame of a sender who is not.
-		isOdd := held.likeness != unlike && (first.belief().isDevice() || first.belief().likeness != unlike || first.track().Continues(held.likenedTo))
+		isOdd := held.trail == first.belief().trail || held.trail.isDevices && first.belief().trail.isDevices
 		switch {
 		case c.link == first.link && isMode && !c.link.tracker.Weak(c.track()):
 			modes = append(modes, c)

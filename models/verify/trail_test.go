@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/phyauth/phyauth/api/csi"
@@ -11,7 +12,7 @@ import (
 
 // strict lets only a sender's own frames continue its track.
 func (s *script) strict() *script {
-	s.scorer.Reach, s.scorer.Template = 0.003, tracktest.Doubtful
+	s.scorer.Reach, s.scorer.Template = 0.003, placeOnly
 	return s
 }
 
@@ -71,13 +72,16 @@ func TestASenderWhoIsRejectedHasNoExcuse(t *testing.T) {
 }
 
 // doubtAll puts every frame that would fail a track in doubt on it, if its mismatch is under a half.
-func (s *script) doubtAll() {
+func (s *script) doubtAll() { s.doubtWithin(1) }
+
+func (s *script) doubtWithin(mostOdds float64) *script {
 	s.scorer.Override = func(f *track.Features, score float64) float64 {
-		if odds := f.Residuals.Totals.Cells; f.Track.IsTemplate == 0 && odds[len(odds)-1] < 0 {
+		if odds := f.Residuals.Totals.Cells; f.Track.IsTemplate == 0 && float64(odds[len(odds)-1]) < math.Log(mostOdds) {
 			return max(score, tracktest.Doubtful)
 		}
 		return score
 	}
+	return s
 }
 
 func TestADeviceThatDriftsAwayInDoubtGoesStaleAndIsNoRival(t *testing.T) {
@@ -96,9 +100,9 @@ func TestAProofClearsTheTracksThatItsOwnForkedFrom(t *testing.T) {
 	s := newScript(t).strict()
 	s.send(20, s.device)
 	s.send(5, s.stranger)
-	s.one(s.device)
 	s.doubtAll()
 	proof := last(s.send(5, s.stranger.Towards(tracktest.NewSender(3), 0.3)))
+	s.one(s.stranger)
 	s.wantStanding(verify.Contested)
 	s.anchor(proof)
 	s.wantStanding(verify.Good)
@@ -205,4 +209,106 @@ func TestTheDevicesFramesClearNoRivalWhoForkedFromItsTrackAndKeepsNone(t *testin
 	}
 	s.one(s.device)
 	s.wantStanding(verify.Contested)
+}
+
+const walkersStep = 0.1
+
+// walker is the device after so many steps, each of which breaks its track and leaves it within walkersStep of what it was.
+func (s *script) walker(steps int) *tracktest.Sender {
+	const leg = 20
+	from := s.device
+	if steps >= leg {
+		from = tracktest.NewSender(100 + steps/leg)
+	}
+	return from.Towards(tracktest.NewSender(101+steps/leg), float64(steps%leg)/leg)
+}
+
+func TestADeviceWhoseTrackKeepsBreakingKeepsItsStandingByWindows(t *testing.T) {
+	s := newScript(t).strict().withoutProfile().doubtWithin(walkersStep)
+	s.send(20, s.device)
+	for step := 1; step < 300; step += 3 {
+		s.send(4, s.walker(step))
+		wantProof(t, s.proveWhile(false, 4, s.walker(step+1), s.walker(step+1), s.walker(step+2), s.walker(step+2)), "")
+		s.wantStanding(verify.Good)
+	}
+}
+
+func TestATrailOutlastsAMergeOfItsHead(t *testing.T) {
+	s := newScript(t).strict().withoutProfile().doubtWithin(walkersStep)
+	for step := range 40 {
+		s.send(4, s.walker(step))
+	}
+	s.scoring(tracktest.Doubtful, near(s.walker(39)))
+	s.send(10, s.walker(39))
+	s.wantStanding(verify.Good)
+}
+
+func TestTwoSendersWhoseChannelsCrossPartAgain(t *testing.T) {
+	s := newScript(t).strict().withoutProfile().doubtWithin(walkersStep)
+	for step := range 40 {
+		s.send(4, s.walker(step))
+	}
+	stays := s.walker(39)
+	for step := range 20 {
+		s.send(4, stays, s.walker(40+step))
+	}
+	s.wantStanding(verify.Contested)
+}
+
+func TestAProofTakesNoTrailThatItsTrackIsOnlySimilarTo(t *testing.T) {
+	s := newScript(t).strict().withoutProfile()
+	s.send(20, s.device)
+	s.anchor(last(s.send(5, s.odd())))
+	s.sendUnevenly(200, s.device)
+	s.wantStanding(verify.Contested)
+}
+
+func TestTwinsAreNotAddedAmongFramesThatComeInBunches(t *testing.T) {
+	s := newScript(t).strict().withoutProfile()
+	for range 4 {
+		for i := range 60 {
+			if i%10 == 3 || i%10 == 4 {
+				s.at -= 0.6 * tracktest.Interval
+			}
+			s.one(s.device)
+		}
+		s.interject(twinOf(s.device, 0))
+	}
+	s.one(s.device)
+	s.wantStanding(verify.Good)
+}
+
+func TestNoProofClearsASimilarRivalWhoRanBesideTheDevice(t *testing.T) {
+	s := newScript(t).strict().withoutProfile()
+	for range 3 {
+		s.send(50, s.device)
+		s.interject(s.odd())
+	}
+	s.anchor(s.one(s.device))
+	s.wantStanding(verify.Contested)
+}
+
+func TestAFrameThatIsLikeTheDeviceIsOnItsTrailThoughAnotherIsNearer(t *testing.T) {
+	s := newScript(t).strict().withoutProfile()
+	s.send(20, s.device)
+	impostor := s.device.Towards(tracktest.NewSender(77), 0.36)
+	wantProof(t, s.proveWhile(false, 6, mostly(impostor, s.odd())...), severalSenders)
+}
+
+func TestOddFramesOfAProfiledDeviceAreNoRivals(t *testing.T) {
+	s := newScript(t).afterSilence()
+	wantReason(t, verify.ProfileMatch, last(s.send(120, s.device)))
+	s.strict()
+	for number := range 3 {
+		s.send(30, s.device)
+		s.one(twinOf(s.device, number))
+	}
+	s.anchor(last(s.send(5, s.device)))
+	s.wantStanding(verify.Good)
+}
+
+func TestAWindowMayHoldAnOddFrameOfAnotherMode(t *testing.T) {
+	first, second := tracktest.NewSender(3), tracktest.NewSender(4)
+	s := newScript(t, tracktest.Record(60, 0, first, second)...).strict()
+	wantProof(t, s.proveWhile(false, 6, mostly(first, twinOf(second, 0))...), "")
 }
