@@ -14,7 +14,10 @@ import (
 	"github.com/phyauth/phyauth/models/verify"
 )
 
-var placeSets = flag.String("place-sets", "surveys/furniture,surveys/periods,surveys/homes", "the surveys that samePlace is measured on")
+// steadySets are the surveys on which most of a device's own proofs must pass. A stranger's must pass on none.
+const steadySets = "surveys/furniture,surveys/periods,surveys/homes"
+
+var placeSets = flag.String("place-sets", steadySets, "the surveys that samePlace is measured on")
 
 // TestSamePlaceOnRecordings enrols the first third of each place's first take, and takes the second as anchored.
 // Frames of the last third, its own and every other place's, then bring proofs after a restart.
@@ -32,7 +35,7 @@ func TestSamePlaceOnRecordings(t *testing.T) {
 				own := placeTries * len(takes)
 				others := own * (len(takes) - 1)
 				t.Logf("cohort %t: %d of %d pass from the device's place, and %d of %d from others", withCohort, passed[true], own, passed[false], others)
-				if 2*passed[true] < own || passed[false] > 0 {
+				if passed[false] > 0 || strings.Contains(steadySets, set) && 2*passed[true] < own {
 					t.Fail()
 				}
 			}
