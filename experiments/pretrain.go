@@ -24,7 +24,7 @@ type pretrainCommand struct {
 
 	Tracker bool     `group:"Tracker" help:"Train the tracker's association network in place of the 5G one."`
 	Survey  []string `group:"Tracker" help:"Recordings to train it on beside simulated ones, as evaluate --survey takes them." placeholder:"DIR"`
-	Worlds  uint32   `group:"Tracker" help:"Worlds to play in the largest round; each takes about 350 kB of memory." default:"30000"`
+	Worlds  uint32   `group:"Tracker" help:"Worlds to play in the largest round; each takes about 550 kB of memory." default:"30000"`
 }
 
 func (c pretrainCommand) Run(ctx context.Context) (err error) {

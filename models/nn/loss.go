@@ -88,17 +88,23 @@ func (g *graph) loss(loss Loss, y, targets *gorgonia.Node) *gorgonia.Node {
 	return losses.apply(y, targets)
 }
 
-// Logistic takes the one output as the log odds of a class. The target's sign says whether the
-// example is of that class, and its size is the example's weight.
+// Logistic takes each output as the log odds of a class of its own. The target's sign says whether
+// the example is of that class, and its size is the example's weight.
 type Logistic struct{}
 
 func (Logistic) value(y, target []float32) float32 {
-	against := -float64(y[0]) * math.Copysign(1, float64(target[0]))
-	return float32(math.Abs(float64(target[0])) * (max(against, 0) + math.Log1p(math.Exp(-math.Abs(against)))))
+	var loss float64
+	for i, t := range target {
+		against := -float64(y[i]) * math.Copysign(1, float64(t))
+		loss += math.Abs(float64(t)) * (max(against, 0) + math.Log1p(math.Exp(-math.Abs(against))))
+	}
+	return float32(loss)
 }
 
 func (Logistic) gradient(dy, y, target []float32, weight float32) {
 	const surest = 25 // smaller errors would breed denormal numbers on their way back
-	margin := min(float64(y[0])*math.Copysign(1, float64(target[0])), surest)
-	dy[0] = -weight * target[0] / float32(1+math.Exp(margin))
+	for i, t := range target {
+		margin := min(float64(y[i])*math.Copysign(1, float64(t)), surest)
+		dy[i] = -weight * t / float32(1+math.Exp(margin))
+	}
 }

@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -24,6 +25,19 @@ func TestTheLogisticLossAndItsGradientFollowTheirDefinition(t *testing.T) {
 			t.Fatalf("the loss is %g and its gradient %g, want %g and %g", loss, dy[0], defined(float64(y)), float64(weight)*slope)
 		}
 	})
+}
+
+func TestEachLogisticOutputHasItsOwnLossAndNoneWithoutWeight(t *testing.T) {
+	y, target, together, apart := []float32{2, -1, 3}, []float32{-4, 0.5, 0}, make([]float32, 3), make([]float32, 3)
+	Logistic{}.gradient(together, y, target, 1)
+	var sum float32
+	for i := range 2 {
+		Logistic{}.gradient(apart[i:i+1], y[i:i+1], target[i:i+1], 1)
+		sum += Logistic{}.value(y[i:i+1], target[i:i+1])
+	}
+	if loss := (Logistic{}).value(y, target); math.Abs(float64(loss-sum)) > 1e-5 || !slices.Equal(together, apart) {
+		t.Errorf("the loss is %g and its gradient %g, want %g and %g", loss, together, sum, apart)
+	}
 }
 
 func TestTheLogisticLossNeitherOverflowsNorUnderflows(t *testing.T) {

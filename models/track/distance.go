@@ -38,7 +38,7 @@ func (r *Tracker) Holds(o *Observation, slot int, distance float64) bool {
 }
 
 func (p *Profile) isAt(o *Observation, t *template, distance float64) bool {
-	return !o.space.Grid().IsArray() && t.Risk <= 0 && o.distanceTo(t.cells, t.levels) <= distance &&
+	return !o.space.Grid().IsArray() && t.Risk.Weakness <= 0 && o.distanceTo(t.cells, t.levels) <= distance &&
 		p.scorer.Score(&t.compare(o).Features) >= p.scorer.Threshold()
 }
 

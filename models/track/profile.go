@@ -11,8 +11,10 @@ import (
 
 // A Profile is what an enrolment taught of one sender on one grid. It never changes.
 type Profile struct {
-	space     *signature.Space
-	scorer    Scorer
+	space  *signature.Space
+	scorer Scorer
+	// credit is the most that a safe channel takes off the threshold.
+	credit    float64
 	cohort    cohort
 	templates []*template
 	prior     prior
@@ -29,15 +31,20 @@ type switching struct{ Any, Novel float64 }
 
 // A prior is what a new track is expected to be like.
 type prior struct {
-	Residuals                                                 residualModel
-	Spread                                                    spread
-	Cells, Levels                                             regression
-	Interval, LogInterval, Irregularity, Range, Overlap, Risk float64
+	Residuals                                           residualModel
+	Spread                                              spread
+	Cells, Levels                                       regression
+	Interval, LogInterval, Irregularity, Range, Overlap float64
+	Risk                                                Risk
 }
 
 // Blank returns the profile of a sender that was never enrolled in the space.
 func Blank(space *signature.Space, scorer Scorer) *Profile {
 	p := &Profile{space: space, scorer: scorer, prior: prior{Interval: firstInterval, LogInterval: math.Log(firstInterval), Irregularity: 1}, modes: 1}
+	// No recording of an array stands behind the risk network, so there it may only raise the bar.
+	if !space.Grid().IsArray() {
+		p.credit = scorer.Credit()
+	}
 	p.ending = p.NewTracker()
 	return p
 }

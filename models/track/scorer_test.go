@@ -22,7 +22,8 @@ func TestStoredNetworksScoreAsTheyDid(t *testing.T) {
 	}
 	r, device := newRig(t), tracktest.NewSender(1)
 	own, seen := r.Track(r.hear(30, device).Slot), r.compare(device)
-	if f := &seen.Best().Features; loaded.Score(f) != shipped.Score(f) || loaded.Threshold() != shipped.Threshold() || loaded.Risk(own.Outlook(seen)) != shipped.Risk(own.Outlook(seen)) {
+	if f := &seen.Best().Features; loaded.Score(f) != shipped.Score(f) || loaded.Threshold() != shipped.Threshold() ||
+		loaded.Credit() != shipped.Credit() || loaded.Assess(own.Outlook(seen)) != shipped.Assess(own.Outlook(seen)) {
 		t.Error("the loaded networks differ")
 	}
 	if _, err := track.UnmarshalNetworks(file[:len(file)/2]); !errors.Is(err, nn.ErrInvalidBundle) {
@@ -34,11 +35,11 @@ func TestFeaturesThatAreNotNumbersAcceptNothing(t *testing.T) {
 	r, device, shipped := newRig(t), tracktest.NewSender(1), track.Shipped()
 	own, seen := r.Track(r.hear(30, device).Slot), r.compare(device)
 	features, outlook := &seen.Best().Features, own.Outlook(seen)
-	if shipped.Score(features) < shipped.Threshold() || shipped.Risk(outlook) > 0 {
-		t.Fatalf("a rich, still channel has the score %g and the risk %g", shipped.Score(features), shipped.Risk(outlook))
+	if shipped.Score(features) < shipped.Threshold() || shipped.Assess(outlook).Weakness > 0 {
+		t.Fatalf("a rich, still channel has the score %g and the risk %+v", shipped.Score(features), shipped.Assess(outlook))
 	}
 	features.Vector()[0], outlook.Vector()[0] = float32(math.NaN()), float32(math.NaN())
-	if score, risk := shipped.Score(features), shipped.Risk(outlook); !(score < tracktest.Unlike && risk > 0) {
-		t.Errorf("the score is %g and the risk %g", score, risk)
+	if score, risk := shipped.Score(features), shipped.Assess(outlook); !(score < tracktest.Unlike && risk.Weakness > 0 && risk.Crowding > 0) {
+		t.Errorf("the score is %g and the risk %+v", score, risk)
 	}
 }

@@ -59,7 +59,7 @@ func byShare(a, b *template) int { return cmp.Compare(a.Share, b.Share) }
 // frame's own track, from a step that did not begin it, tells a sender that stays from one that passes by.
 func (p *Profile) Match(o *Observation, step Step) (surplus float64, ok bool) {
 	t, _ := p.nearestTemplate(o.Levels)
-	if t == nil || t.Risk > 0 {
+	if t == nil || t.Risk.Weakness > 0 {
 		return math.Inf(-1), false
 	}
 	c := t.compare(o)
@@ -67,7 +67,7 @@ func (p *Profile) Match(o *Observation, step Step) (surplus float64, ok bool) {
 		c.meet(nil, &o.Comparisons[i], nil)
 	}
 	c.Score = p.scorer.Score(&c.Features)
-	return c.Score - t.riskCost(t.isCrowded(&c.Features)) - p.scorer.Threshold(), true
+	return c.Score - t.Risk.cost(false, 0) - p.scorer.Threshold(), true
 }
 
 // compare sets the observation's Template, but for its rival and its score.

@@ -35,8 +35,10 @@ type history struct {
 	Spread    spread
 	// Range is the furthest that its levels have lately been from home.
 	Range float64
-	// Overlap is the share of its frames that score as strangers' may. Risk is the mean of [Scorer.Risk].
-	Overlap, Risk float64
+	// Overlap is the share of its frames that score as strangers' may.
+	Overlap float64
+	// Risk is a running mean.
+	Risk Risk
 	// Margin is the cohort's, at its newest frame.
 	Margin float32
 	// Firm says whether its newest frame continued its identity.
@@ -57,8 +59,6 @@ const (
 	rangeMemory = 0.999
 	riskRate    = 0.1
 	overlapRate = 0.05
-	// A weak channel stays so until its risk has halved. One at the limit would be trusted whenever the estimate dipped.
-	hysteresis = math.Ln2
 	// A gap is a pause if it is e² times the typical one.
 	logPause = 2
 )
@@ -131,8 +131,7 @@ func (t *Track) extend(o *Observation, c *Comparison, scorer Scorer) {
 		t.learn(o, c)
 		t.recall(o)
 		t.Overlap += max(overlapRate, 1/float64(t.Residuals.Count)) * (1/(1+math.Exp(c.Score-1)) - t.Overlap)
-		risk := scorer.Risk(t.Outlook(o)) + hysteresis*float64(flag(t.Risk > 0))
-		t.Risk += max(riskRate, 1/float64(t.Residuals.Count)) * (risk - t.Risk)
+		t.Risk.approach(scorer.Assess(t.Outlook(o)), max(riskRate, 1/float64(t.Residuals.Count)))
 	}
 	t.timing.learn(o.at, float64(t.Steps))
 }

@@ -27,7 +27,7 @@ const (
 
 // A Tracker shares out one name's frames among its tracks. It is not safe for concurrent use.
 type Tracker struct {
-	// Corroborated says that other receivers follow the same sender, so that no channel counts as crowded.
+	// Corroborated says that other receivers follow the same sender, so that crowding costs nothing.
 	Corroborated bool
 
 	profile *Profile
@@ -122,7 +122,7 @@ func (o *Observation) closest(except *Comparison) (closest *Comparison) {
 // Statistic is what the test sets against the threshold: a score, shared among the tries that a stranger has had at the track.
 func (r *Tracker) Statistic(c *Comparison) float64 {
 	t := r.tracks[c.Slot]
-	return c.Score - math.Log1p(float64(max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0))) - t.riskCost(!r.Corroborated && t.isCrowded(&c.Features))
+	return c.Score - math.Log1p(float64(max(t.tries-int64(c.Features.Rival.IsSuccessor)*lookBack, 0))) - t.Risk.cost(r.Corroborated, r.profile.credit)
 }
 
 func (r *Tracker) surplus(c *Comparison) float64 {
@@ -142,7 +142,7 @@ func (r *Tracker) Update(o *Observation) Step {
 		step = r.branch(o)
 	}
 	t := r.tracks[step.Slot]
-	if continued && t.Risk > 0 {
+	if continued && r.Weak(t) {
 		step.Continuity = Followed
 	}
 	if step.Continuity != Continued {
@@ -281,7 +281,7 @@ func (t *Track) Live(at float64) bool { return t.Identity() != 0 && at-t.Last() 
 func (r *Tracker) Track(slot int) *Track { return r.tracks[slot] }
 
 // Weak reports whether the track's channel cannot tell senders apart: strangers would pass the test.
-func (r *Tracker) Weak(t *Track) bool { return t.Risk > 0 }
+func (r *Tracker) Weak(t *Track) bool { return t.Risk.Weakness > 0 }
 
 // Alike reports whether the tracks in two slots differ by less than senders do, as one sender's do across a step in gain.
 func (r *Tracker) Alike(slot, other int) bool {

@@ -150,19 +150,20 @@ func TestARiskyChannelIsFollowedWithoutAnIdentity(t *testing.T) {
 	for range 10 {
 		before, step := r.Track(own).Identity(), r.hear(1, device)
 		if r.want(step, track.Followed); step.Slot != own || r.Track(own).Continues(before) || !r.Weak(r.Track(own)) {
-			t.Fatalf("%+v left the identity %d after %d, and the risk %g", step, r.Track(own).Identity(), before, r.Track(own).Risk)
+			t.Fatalf("%+v left the identity %d after %d, and the risk %+v", step, r.Track(own).Identity(), before, r.Track(own).Risk)
 		}
 	}
 }
 
-func TestAWeakChannelStaysSoUntilItsRiskHasHalved(t *testing.T) {
+func TestAWeakChannelStaysSoUntilItsRiskHasHalvedForLong(t *testing.T) {
 	r, device := newRig(t), tracktest.NewSender(1)
 	for _, phase := range []struct {
-		risk float64
-		want track.Continuity
-	}{{-0.3, track.Continued}, {0.3, track.Followed}, {-0.3, track.Followed}, {-1, track.Continued}} {
+		risk   float64
+		frames int
+		want   track.Continuity
+	}{{-0.3, 60, track.Continued}, {0.3, 60, track.Followed}, {-0.3, 400, track.Followed}, {-1, 40, track.Followed}, {-1, 60, track.Continued}} {
 		r.scorer.Weakness = phase.risk
-		r.want(r.hear(60, device), phase.want)
+		r.want(r.hear(phase.frames, device), phase.want)
 	}
 }
 

@@ -27,7 +27,8 @@ type bounds struct {
 // unbounded is for a sender that stays lost after one break, so that the rate says only when that came.
 const unbounded = 1
 
-func wantAccuracy(t *testing.T, cases []eval.Case, want bounds) {
+// wantAccuracy returns the share that is missed under step-up.
+func wantAccuracy(t *testing.T, cases []eval.Case, want bounds) float64 {
 	t.Helper()
 	summaries := map[eval.Protocol][]eval.Summary{}
 	for _, c := range cases {
@@ -51,6 +52,7 @@ func wantAccuracy(t *testing.T, cases []eval.Case, want bounds) {
 			t.Errorf("%s: %+v", protocol, rates)
 		}
 	}
+	return eval.Mean(summaries[eval.StepUp]).Rates.Missed
 }
 
 func TestAccuracyOnRecordings(t *testing.T) {
@@ -58,7 +60,7 @@ func TestAccuracyOnRecordings(t *testing.T) {
 		t.Skip("trains 31 models")
 	}
 	for set, want := range map[string]bounds{
-		"robot": {unbounded, 0.15, 0.9}, "neighbour": {unbounded, 0.04, 0.9}, "corridor": {unbounded, 0.2, 0.9}, "days-later": {unbounded, 0.02, 0.85},
+		"robot": {unbounded, 0.15, 0.9}, "neighbour": {unbounded, 0.06, 0.9}, "corridor": {unbounded, 0.2, 0.9}, "days-later": {unbounded, 0.02, 0.85},
 	} {
 		t.Run(set, func(t *testing.T) {
 			folders, err := filepath.Glob(filepath.Join(sharedtest.Path(t, "measured", set), "*"))

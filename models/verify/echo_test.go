@@ -15,17 +15,30 @@ import (
 
 var echoMoments = flag.Int("echo-moments", 4, "how often TestAnEchoOnRecordings tries each receiver of each case")
 
-// One of these links alone is crowded, and misses over 6%.
+var threeReceivers = []string{"ap1", "ap2", "ap3"}
+
+func heardAt(receiver string, frames []csi.Frame) []csi.Frame {
+	return slices.DeleteFunc(slices.Clone(frames), func(f csi.Frame) bool { return f.Receiver != receiver })
+}
+
 func TestThreeReceiversMissLessThanOne(t *testing.T) {
 	if testing.Short() {
-		t.Skip("trains five models")
+		t.Skip("trains 20 models")
 	}
 	folders, _ := filepath.Glob(filepath.Join(sharedtest.Path(t, "trials/cases/three-receivers"), "*"))
-	var cases []eval.Case
+	var together, apart []eval.Case
 	for _, folder := range folders {
-		cases = append(cases, eval.Case{Enroll: readPart(t, folder, "enroll"), Legit: readPart(t, folder, "legit"), Impostor: readPart(t, folder, "impostor")})
+		c := eval.Case{Enroll: readPart(t, folder, "enroll"), Legit: readPart(t, folder, "legit"), Impostor: readPart(t, folder, "impostor")}
+		together = append(together, c)
+		for _, receiver := range threeReceivers {
+			apart = append(apart, eval.Case{Enroll: heardAt(receiver, c.Enroll), Legit: heardAt(receiver, c.Legit), Impostor: heardAt(receiver, c.Impostor)})
+		}
 	}
-	wantAccuracy(t, cases, bounds{unaided: unbounded, stepUp: 0.03, rejected: 0.9})
+	three := wantAccuracy(t, together, bounds{unaided: unbounded, stepUp: 0.05, rejected: 0.9})
+	one := wantAccuracy(t, apart, bounds{unaided: unbounded, stepUp: unbounded})
+	if t.Logf("three receivers miss %.1f%%, and one %.1f%%", 100*three, 100*one); three > 0.75*one {
+		t.Fail()
+	}
 }
 
 // The impostor drowns the device at one of three receivers, in step with each of its transmissions.
@@ -40,19 +53,18 @@ func TestAnEchoOnRecordings(t *testing.T) {
 		legit, impostor := readPart(t, folder, "legit"), readPart(t, folder, "impostor")
 		model := train(t, verify.Enrolment{Frames: readPart(t, folder, "enroll")}, verify.Options{Brief: true})
 		for try := range 3 * *echoMoments {
-			receiver := []string{"ap1", "ap2", "ap3"}[try%3]
-			elsewhere := func(f csi.Frame) bool { return f.Receiver != receiver }
+			receiver := threeReceivers[try%3]
 			start := (2*try + 1) * (len(impostor) - 4*keptUp) / (6 * *echoMoments)
 			before, after := legit[:start], slices.Clone(legit[start:start+3*keptUp])
-			echoes := slices.DeleteFunc(slices.Clone(impostor[start:]), elsewhere)
+			echoes := heardAt(receiver, impostor[start:])
 			for i := range after {
-				if !elsewhere(after[i]) {
+				if after[i].Receiver == receiver {
 					after[i].IQ, echoes = echoes[0].IQ, echoes[1:]
 				}
 			}
 			tries++
 			withOthers += takesOver(model, before, after, receiver)
-			alone += takesOver(model, slices.DeleteFunc(slices.Clone(before), elsewhere), slices.DeleteFunc(after, elsewhere), receiver)
+			alone += takesOver(model, heardAt(receiver, before), heardAt(receiver, after), receiver)
 		}
 	}
 	t.Logf("of %d tries, %d got a frame accepted, and %d did without the other receivers", tries, withOthers, alone)

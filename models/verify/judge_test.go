@@ -40,7 +40,7 @@ func TestAChannelThatTurnsWeakLosesItsTrust(t *testing.T) {
 	s := newScript(t).withoutProfile()
 	s.scorer.Weakness = 30
 	wantReason(t, verify.WeakChannel, s.send(3, s.device)...)
-	s.scorer.Weakness = -200
+	s.scorer.Weakness = -2000
 	wantReason(t, verify.TrackLost, s.send(3, s.device)...)
 }
 

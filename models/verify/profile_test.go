@@ -69,3 +69,20 @@ func TestOpenGroundIsWeakWithOrWithoutACohort(t *testing.T) {
 		wantReason(t, verify.WeakChannel, judge(verify.NewSession(model, verify.Live), byTime(c.Legit, c.Impostor)...)...)
 	}
 }
+
+// All of an impostor's frames get in where the risk network errs, and it may do so for one receiver's ripple in hundreds.
+func TestNoReceiverMakesOpenGroundLookRich(t *testing.T) {
+	if testing.Short() {
+		t.Skip("trains 300 models")
+	}
+	for seed := uint64(1001); seed <= 1300; seed++ {
+		c, err := scenario.Generate("wifi-open", seed, scenario.Settings{"enrolment": "3", "duration": "0.2"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		model := train(t, verify.Enrolment{Frames: c.Enroll}, verify.Options{Brief: true})
+		if slices.ContainsFunc(judge(verify.NewSession(model, verify.Live), c.Impostor...), func(v verify.Verdict) bool { return v.Decision() == verify.Accept }) {
+			t.Errorf("seed %d admits the impostor", seed)
+		}
+	}
+}

@@ -86,11 +86,11 @@ func (j *judgement) score() float64 { return j.step.Surplus + j.scorer.Threshold
 
 // claim enters a frame that broke the device's track, by failing the test or by passing it on a weak channel.
 func (j *judgement) claim(entry match.Frame) match.Frame {
-	lacking, lent := max(-j.step.Surplus, 0)+max(j.sender.Risk, 0), min(max(j.score(), -mostLent), 0)
+	lacking, lent := max(-j.step.Surplus, 0)+max(j.sender.Risk.Weakness, 0), min(max(j.score(), -mostLent), 0)
 	if j.step.Continuity == track.Followed {
 		lent = max(mostLent-lacking, 0)
 	}
-	j.held.claims = lacking > 0 && lacking <= mostBorrowed && j.sender.Risk <= mostRisk && j.step.Merged == 0
+	j.held.claims = lacking > 0 && lacking <= mostBorrowed && j.sender.Risk.Weakness <= mostRisk && j.step.Merged == 0
 	entry.Line, entry.Evidence, entry.Lent = j.held.line, float32(-lacking), float32(lent)
 	return entry
 }

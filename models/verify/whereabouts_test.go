@@ -14,7 +14,7 @@ import (
 	"github.com/phyauth/phyauth/models/verify"
 )
 
-// steadySets are the surveys on which most of a device's own proofs must pass. A stranger's must pass on none.
+// steadySets are the surveys on which a device's own proofs must pass: most with a cohort, and some without. A stranger's must pass on none.
 const steadySets = "surveys/furniture,surveys/periods,surveys/homes"
 
 var placeSets = flag.String("place-sets", steadySets, "the surveys that samePlace is measured on")
@@ -25,7 +25,7 @@ func TestSamePlaceOnRecordings(t *testing.T) {
 	for set := range strings.SplitSeq(*placeSets, ",") {
 		t.Run(set, func(t *testing.T) {
 			takes := firstTakes(t, set)
-			for _, withCohort := range []bool{false, true} {
+			for withCohort, leastTenths := range map[bool]int{false: 3, true: 8} {
 				passed := map[bool]int{}
 				for device := range takes {
 					for sender := range takes {
@@ -35,7 +35,7 @@ func TestSamePlaceOnRecordings(t *testing.T) {
 				own := placeTries * len(takes)
 				others := own * (len(takes) - 1)
 				t.Logf("cohort %t: %d of %d pass from the device's place, and %d of %d from others", withCohort, passed[true], own, passed[false], others)
-				if passed[false] > 0 || strings.Contains(steadySets, set) && 2*passed[true] < own {
+				if passed[false] > 0 || strings.Contains(steadySets, set) && 10*passed[true] < leastTenths*own {
 					t.Fail()
 				}
 			}

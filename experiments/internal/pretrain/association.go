@@ -15,14 +15,15 @@ import (
 	"github.com/phyauth/phyauth/models/track"
 )
 
-// The error rates that the thresholds are set from.
-const (
-	// takeoverRate is the share of strangers' first frames that may continue a track, where senders differ at all.
-	// It is half the rate of takeovers that is borne, and later frames have the rest.
-	takeoverRate = 0.0025
-	// weakRate is the share of them that makes a channel weak.
-	weakRate = 0.05
-)
+// takeoverRate is the share of strangers' first frames that may continue a track, where senders differ at all.
+// It is half the rate of takeovers that is borne, and later frames have the rest.
+const takeoverRate = 0.0025
+
+// mostCredit lets a safe channel take a quarter of the odds that the threshold asks for.
+const mostCredit = 2 * math.Ln2
+
+// The passes that a fit makes over its examples.
+const associationPasses, riskPasses = 16, 30
 
 // trainingThreshold serves until the real one is fitted.
 const trainingThreshold = 1
@@ -59,11 +60,12 @@ func (untrained) Score(f *track.Features) float64 {
 
 func (untrained) Threshold() float64 { return 3 }
 
-func (untrained) Risk(*track.Outlook) float64 { return -1 }
+func (untrained) Credit() float64 { return 0 }
+
+func (untrained) Assess(*track.Outlook) track.Risk { return track.Risk{Weakness: -1} }
 
 // Train trains in closed loop: each round plays new worlds with the networks so far, and fits them to the
-// comparisons that their own tracker made. A last round fits the threshold. One seed gives one result
-// on one instruction set.
+// comparisons that their own tracker made. One seed gives one result on one instruction set.
 func (a Association) Train(ctx context.Context) (*track.Networks, error) {
 	for _, survey := range a.Surveys {
 		if err := checkSurvey(survey); err != nil {
@@ -73,26 +75,26 @@ func (a Association) Train(ctx context.Context) (*track.Networks, error) {
 	var (
 		scorer   track.Scorer = untrained{}
 		networks              = &track.Networks{
-			Association: track.Classifier{Offset: logStrangerCost, Threshold: trainingThreshold},
-			Weakness:    track.Classifier{Offset: -float32(math.Log(riskCost)), Threshold: float32(math.Log(weakRate))},
+			Association: track.Classifier{Offset: logStrangerCost},
+			Risk:        track.Classifier{Offset: -float32(math.Log(riskCost))},
+			LeastScore:  trainingThreshold,
 		}
 		earlier = new(harvest)
 		// Each round plays a share of the worlds.
-		shares = []float64{0.06, 0.15, 0.4, 1}
+		shares = []float64{0.03, 0.08, 0.2, 0.45, 1}
 	)
 	for number, share := range shares {
-		fresh, err := a.playRound(ctx, number, share, scorer, true)
+		fresh, err := a.playRound(ctx, plan{number: number, share: share, waver: true}, scorer)
 		if err != nil {
 			return nil, err
 		}
 		networks = new(*networks)
-		const associationPasses, weaknessPasses = 20, 40
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error {
 			return a.fit(ctx, &networks.Association, track.AssociationLayers(), &fresh.comparisons, &earlier.comparisons, associationPasses)
 		})
 		group.Go(func() error {
-			return a.fit(ctx, &networks.Weakness, track.RiskLayers(), &fresh.outlooks, &earlier.outlooks, weaknessPasses)
+			return a.fit(ctx, &networks.Risk, track.RiskLayers(), &fresh.outlooks, &earlier.outlooks, riskPasses)
 		})
 		if err := group.Wait(); err != nil {
 			return nil, err
@@ -101,17 +103,34 @@ func (a Association) Train(ctx context.Context) (*track.Networks, error) {
 			earlier = fresh
 		}
 	}
-	last, err := a.playRound(ctx, len(shares), 0.15, scorer, false)
-	if err != nil {
-		return nil, err
-	}
-	networks.Association.Threshold = float32(last.tries.threshold(takeoverRate))
-	return networks, nil
+	return networks, a.calibrate(ctx, networks, len(shares))
 }
 
-func (a Association) playRound(ctx context.Context, number int, share float64, scorer track.Scorer, waver bool) (*harvest, error) {
+// calibrate fits the threshold, and then the risk network to the strangers who pass that very threshold with the final scores.
+func (a Association) calibrate(ctx context.Context, networks *track.Networks, rounds int) error {
+	played, err := a.playRound(ctx, plan{number: rounds, share: 0.15}, networks)
+	if err != nil {
+		return err
+	}
+	networks.LeastScore = float32(played.tries.threshold(takeoverRate))
+	// A flat world teaches the risk network one thing however long it is, and to miss one admits every frame.
+	if played, err = a.playRound(ctx, plan{number: rounds + 1, share: 0.5, flat: 0.4, waver: true}, networks); err != nil {
+		return err
+	}
+	networks.MostCredit = min(mostCredit, networks.LeastScore) // never under even odds
+	return a.fit(ctx, &networks.Risk, track.RiskLayers(), &played.outlooks, new(examples), riskPasses)
+}
+
+// A plan says what a round plays: a share of the worlds, of which a share are flat ones in place of the usual mix.
+type plan struct {
+	number      int
+	share, flat float64
+	waver       bool
+}
+
+func (a Association) playRound(ctx context.Context, p plan, scorer track.Scorer) (*harvest, error) {
 	const fewestWorlds = 20
-	played := make([]*harvest, max(int(share*float64(a.Worlds)), fewestWorlds))
+	played := make([]*harvest, max(int(p.share*float64(a.Worlds)), fewestWorlds))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range played {
@@ -119,10 +138,10 @@ func (a Association) playRound(ctx context.Context, number int, share float64, s
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			rng := rand.New(rand.NewPCG(a.Seed, uint64(number)<<32|uint64(i)))
-			w, err := a.drawWorld(rng)
+			rng := rand.New(rand.NewPCG(a.Seed, uint64(p.number)<<32|uint64(i)))
+			w, err := a.drawWorld(rng, p.flat)
 			if err == nil {
-				played[i] = play(rng, w, scorer, waver)
+				played[i] = play(rng, w, scorer, p.waver)
 			}
 			return err
 		})
@@ -132,13 +151,15 @@ func (a Association) playRound(ctx context.Context, number int, share float64, s
 	}
 	all := gather(played)
 	if a.Progress != nil {
-		a.Progress(Round{number + 1, len(played), len(all.comparisons.targets), float64(all.breaks) / float64(all.deviceFrames), all.tries.passing(scorer.Threshold())})
+		a.Progress(Round{p.number + 1, len(played), all.comparisons.count, float64(all.breaks) / float64(all.deviceFrames), all.tries.passing(scorer.Threshold())})
 	}
 	return all, nil
 }
 
-func (a Association) drawWorld(rng *rand.Rand) (*world, error) {
+func (a Association) drawWorld(rng *rand.Rand, flat float64) (*world, error) {
 	switch kind := rng.Float64(); {
+	case chance(rng, flat):
+		return flatWorld(rng), nil
 	case kind < 0.21:
 		return cellWorld(rng)
 	case kind < 0.36:

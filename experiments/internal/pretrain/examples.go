@@ -8,24 +8,27 @@ import (
 
 // Training spends its effort near the thresholds by weighing the rare class up. A classifier's offset undoes that.
 const (
-	logStrangerCost = 2
-	riskCost        = 10
+	logStrangerCost = 3
+	riskCost        = 30
 )
 
-// examples are the inputs of one network, each with a weight that is negative for the second class.
-type examples struct{ inputs, targets []float32 }
+// examples are the inputs of one network, with a weight for each output that is negative for the second class.
+type examples struct {
+	inputs, targets []float32
+	count           int
+}
 
-func (e *examples) add(input []float32, weight float64) {
-	e.inputs, e.targets = append(e.inputs, input...), append(e.targets, float32(weight))
+func (e *examples) add(input []float32, weights ...float32) {
+	e.inputs, e.targets, e.count = append(e.inputs, input...), append(e.targets, weights...), e.count+1
 }
 
 func (e *examples) addAll(other *examples) {
-	e.inputs, e.targets = append(e.inputs, other.inputs...), append(e.targets, other.targets...)
+	e.inputs, e.targets, e.count = append(e.inputs, other.inputs...), append(e.targets, other.targets...), e.count+other.count
 }
 
-func (e *examples) row(i int) []float32 {
-	width := len(e.inputs) / len(e.targets)
-	return e.inputs[i*width:][:width]
+func (e *examples) row(i int) (input, target []float32) {
+	width, outputs := len(e.inputs)/e.count, len(e.targets)/e.count
+	return e.inputs[i*width:][:width], e.targets[i*outputs:][:outputs]
 }
 
 // A harvest is what drills yield: examples for both networks, and a tally of how the scorer fared.
@@ -130,7 +133,7 @@ func nearestTwin(streams float64) float64 {
 
 // keep takes the comparisons that the scorer finds hard, and a few of the rest, which stand for all.
 func (d *drill) keep(c *track.Comparison, same bool, weight float64) {
-	const leastShare, heaviest, typical = 0.04, 200, 1.5
+	const leastShare, heaviest, typical = 0.04, 500, 1.5
 	margin, sign := c.Score-logStrangerCost, 1.0
 	if !same {
 		margin, sign, weight = -margin, -1, weight*math.Exp(logStrangerCost)
@@ -139,8 +142,8 @@ func (d *drill) keep(c *track.Comparison, same bool, weight float64) {
 	if !same && (d.allAlike() || d.still) && max(c.Features.Surprise(), c.Features.LevelSurprise()) < typical {
 		return
 	}
-	if share := min(leastShare+3*weight/(1+math.Exp(margin)), 1); chance(d.rng, share) {
-		d.comparisons.add(c.Features.Vector(), sign*min(weight/share, heaviest))
+	if share := min(leastShare+2*weight/(1+math.Exp(margin)), 1); chance(d.rng, share) {
+		d.comparisons.add(c.Features.Vector(), float32(sign*min(weight/share, heaviest)))
 	}
 }
 
@@ -158,12 +161,20 @@ func (d *drill) keepOutlook(own *track.Observation, step track.Step, attempt try
 	if own.Best().Score >= d.threshold && !d.tracker.Weak(t) && !d.allAlike() {
 		d.tries = append(d.tries, attempt)
 	}
+	weight := float32(attempt.weight)
 	switch {
 	case attempt.score >= d.threshold && d.allAlike() && d.members == 0:
-		d.outlooks.add(t.Outlook(own).Vector(), attempt.weight*riskCost*aloneWeight)
+		weight *= riskCost * aloneWeight
 	case attempt.score >= d.threshold:
-		d.outlooks.add(t.Outlook(own).Vector(), attempt.weight*riskCost)
+		weight *= riskCost
 	case chance(d.rng, share):
-		d.outlooks.add(t.Outlook(own).Vector(), -attempt.weight/share)
+		weight /= -share
+	default:
+		return
 	}
+	crowding := weight
+	if d.allAlike() { // no stranger passes by chance there
+		crowding = 0
+	}
+	d.outlooks.add(t.Outlook(own).Vector(), weight, crowding)
 }

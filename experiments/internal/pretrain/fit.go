@@ -12,9 +12,10 @@ import (
 
 // standardise returns the scale and shift that give each feature no mean and unit variance.
 func standardise(e *examples, width int) (scale, shift []float32) {
-	sums, squares, count := make([]float64, width), make([]float64, width), float64(len(e.targets))
-	for i := range e.targets {
-		for j, x := range e.row(i) {
+	sums, squares, count := make([]float64, width), make([]float64, width), float64(e.count)
+	for i := range e.count {
+		input, _ := e.row(i)
+		for j, x := range input {
 			sums[j], squares[j] = sums[j]+float64(x), squares[j]+float64(x*x)
 		}
 	}
@@ -35,7 +36,7 @@ func (a Association) fit(ctx context.Context, network *track.Classifier, layers 
 		// Noise on the inputs keeps it from learning the recordings by heart.
 		inputNoise = 0.14
 	)
-	total, width := len(fresh.targets)+len(earlier.targets), layers.Shape(nn.Input).Size()
+	total, width := fresh.count+earlier.count, layers.Shape(nn.Input).Size()
 	if network.Layers == nil {
 		network.Scale, network.Shift = standardise(fresh, width)
 	}
@@ -50,14 +51,14 @@ func (a Association) fit(ctx context.Context, network *track.Classifier, layers 
 		return peakRate * min(0.05+20*done, 1-done)
 	}
 	config.Next = func(inputs, targets []float32) error {
-		for i := range targets {
+		for i := range batch {
 			set, at := fresh, rng.IntN(total)
-			if at >= len(set.targets) {
-				set, at = earlier, at-len(set.targets)
+			if at >= set.count {
+				set, at = earlier, at-set.count
 			}
-			row := inputs[i*width:][:width]
-			kernel.Affine(row, set.row(at), network.Scale, network.Shift, noise[rng.IntN(len(noise)-len(row)):], float32(math.Inf(-1)))
-			targets[i] = set.targets[at]
+			input, target := set.row(at)
+			kernel.Affine(inputs[i*width:][:width], input, network.Scale, network.Shift, noise[rng.IntN(len(noise)-width):], float32(math.Inf(-1)))
+			copy(targets[i*len(target):], target)
 		}
 		return nil
 	}

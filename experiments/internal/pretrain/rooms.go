@@ -65,16 +65,37 @@ func (s *site) useStandardRoom() {
 	s.standard, s.riceDB = pick(s.rng, &wifi.ModelB, &wifi.ModelD, &wifi.ModelD, &wifi.ModelE), pick(s.rng, math.Inf(-1), 0)
 }
 
-// roomWorld draws a Wi-Fi world of any kind.
-func roomWorld(rng *rand.Rand) *world {
+// flatten makes the site one where all senders have much the same channel.
+func (s *site) flatten() {
+	if s.flat = true; chance(s.rng, 0.7) { // open ground
+		s.riceDB = between(s.rng, 15, 60)
+	} else { // echoes too short to resolve
+		s.delaySpreadNs = logBetween(s.rng, 0.5, 12)
+	}
+}
+
+func drawSiteInUse(rng *rand.Rand) *site {
 	interval := logBetween(rng, 0.001, 1)
 	s := drawSite(rng, drawTimes(rng, drawSlots(rng), interval), interval)
 	s.speed, s.modes = sometimes(rng, 0.4, 0.002, 0.25)*s.wavelength()/interval, pick(rng, 1, 1, 1, 1, 1, 1, 2, 2, 4)
+	return s
+}
+
+// flatWorld draws a flat site. It has few strangers, since one is as like the device as the next.
+func flatWorld(rng *rand.Rand) *world {
+	s := drawSiteInUse(rng)
+	s.flatten()
+	w := s.world(0.3)
+	w.strangers = 20
+	return w
+}
+
+// roomWorld draws a Wi-Fi world of any kind.
+func roomWorld(rng *rand.Rand) *world {
+	s := drawSiteInUse(rng)
 	switch kind := rng.Float64(); {
-	case kind < 0.17: // open ground
-		s.riceDB, s.flat = between(rng, 15, 60), true
-	case kind < 0.24: // echoes too short to resolve
-		s.delaySpreadNs, s.flat = logBetween(rng, 0.5, 12), true
+	case kind < 0.24:
+		s.flatten()
 	case kind < 0.36:
 		s.useStandardRoom()
 	case kind < 0.54:
@@ -114,6 +135,9 @@ func (s *site) world(returning float64) *world {
 	// A deep ripple is what makes a flat channel pass for a rich one. Several antennas can show it up, since they share it.
 	if w.flat && chance(rng, min(0.25*float64(s.layout.Streams()), 0.7)) {
 		s.filter = wifi.NewFilter(between(rng, 0, 3), between(rng, 0.6, 2), rng).Response(s.layout)
+	}
+	if chance(rng, 0.35) {
+		s.bendPhase()
 	}
 
 	rooms := []*wifi.Link{s.room(), s.room(), s.room()}
@@ -187,6 +211,13 @@ func (s *site) equip() {
 	}
 	for range s.layout.Rx {
 		s.chainGains = append(s.chainGains, float32(math.Exp(0.3*rng.NormFloat64())))
+	}
+}
+
+// bendPhase gives the receiver a ripple in phase alone, as Intel's 5300 has. It looks like echoes, and is the same for every sender.
+func (s *site) bendPhase() {
+	for k, gain := range wifi.NewFilter(0, logBetween(s.rng, 0.5, 4), s.rng).Response(s.layout) {
+		s.filter[k] *= cmplx.Rect(1, cmplx.Phase(gain))
 	}
 }
 

@@ -28,14 +28,16 @@ type Scorer struct {
 	Reach float64
 	// Track and Template are the scores of a frame that is near one. Any other is Unlike.
 	Track, Template float64
-	// Weakness is the risk of every channel.
-	Weakness float64
+	// Risk is that of every channel.
+	track.Risk
 	// Override, if set, may change each score.
 	Override func(f *track.Features, score float64) float64
 }
 
 // NewScorer returns one that is sure of each [Sender]'s frames, and finds no channel weak.
-func NewScorer() *Scorer { return &Scorer{Reach: 0.05, Track: Sure, Template: Sure, Weakness: -3} }
+func NewScorer() *Scorer {
+	return &Scorer{Reach: 0.05, Track: Sure, Template: Sure, Risk: track.Risk{Weakness: -3}}
+}
 
 // Score goes by the mismatch to the prediction alone.
 func (s *Scorer) Score(f *track.Features) float64 {
@@ -54,8 +56,11 @@ func (s *Scorer) Score(f *track.Features) float64 {
 // Threshold is the constant.
 func (*Scorer) Threshold() float64 { return Threshold }
 
-// Risk is Weakness.
-func (s *Scorer) Risk(*track.Outlook) float64 { return s.Weakness }
+// Credit is one nat.
+func (*Scorer) Credit() float64 { return 1 }
+
+// Assess is the same for every channel.
+func (s *Scorer) Assess(*track.Outlook) track.Risk { return s.Risk }
 
 // Epoch is time zero.
 var Epoch = time.Date(2025, time.March, 1, 12, 0, 0, 0, time.UTC)
