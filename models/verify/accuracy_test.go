@@ -85,6 +85,9 @@ func TestAccuracyOnRecordings(t *testing.T) {
 
 // Cases that are rare among seeds, and turn on a single frame.
 func TestAccuracyWhenSendersMeet(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates two 5G cells")
+	}
 	for name, c := range map[string]struct {
 		scenario string
 		seed     uint64

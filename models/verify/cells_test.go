@@ -10,6 +10,9 @@ import (
 )
 
 func TestAWalkThroughThreeCellsKeepsItsStanding(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates two long walks")
+	}
 	for name, settings := range map[string]scenario.Settings{
 		"wifi-roaming": {"enrolment": "2", "duration": "9", "dwell": "3"},
 		"nr-handover":  {"enrolment": "1", "duration": "6"},

@@ -22,6 +22,9 @@ var placeSets = flag.String("place-sets", steadySets, "the surveys that samePlac
 // TestSamePlaceOnRecordings enrols the first third of each place's first take, and takes the second as anchored.
 // Frames of the last third, its own and every other place's, then bring proofs after a restart.
 func TestSamePlaceOnRecordings(t *testing.T) {
+	if testing.Short() {
+		t.Skip("trains a model for each pair of places")
+	}
 	for set := range strings.SplitSeq(*placeSets, ",") {
 		t.Run(set, func(t *testing.T) {
 			takes := firstTakes(t, set)
