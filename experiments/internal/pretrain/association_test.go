@@ -57,9 +57,6 @@ func TestTrainingBeatsTheUntrainedScorer(t *testing.T) {
 }
 
 func TestOneSeedGivesTheSameTracker(t *testing.T) {
-	if testing.Short() {
-		t.Skip("trains twice")
-	}
 	first, _ := trainSmall(t, 1)
 	if second, _ := trainSmall(t, 1); !bytes.Equal(first, second) {
 		t.Error("two runs differ")
