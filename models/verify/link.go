@@ -210,7 +210,7 @@ func (l *link) prove(proven int) bool {
 		l.proofs++
 		held.claims, held.weighed = false, math.Nextafter(l.newest, math.Inf(1))
 		if l.log != nil {
-			l.log.Claim(held.line)
+			l.log.MarkOwn(held.line)
 		}
 		if held.proof, held.provedAlone = l.proofs, !l.tracker.Track(proven).Established(); !held.provedAlone {
 			elsewhere, held.doubtedOn = provedElsewhere, 0

@@ -141,8 +141,8 @@ func (l *Log) trim() {
 	}
 }
 
-// Claim takes a line's frames for the device's, after a proof.
-func (l *Log) Claim(line Line) {
+// MarkOwn takes a line's frames for the device's, after a proof.
+func (l *Log) MarkOwn(line Line) {
 	for i := range l.frames {
 		if f := &l.frames[i]; f.Line == line {
 			f.Own = true
