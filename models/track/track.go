@@ -37,6 +37,8 @@ type history struct {
 	Range float64
 	// Overlap is the share of its frames that score as strangers' may.
 	Overlap float64
+	// Breaks is the share of its recent frames that failed the test. A new track carries on that of the closest.
+	Breaks float64
 	// Risk is a running mean.
 	Risk Risk
 	// Margin is the cohort's, at its newest frame.
@@ -59,6 +61,7 @@ const (
 	rangeMemory = 0.999
 	riskRate    = 0.1
 	overlapRate = 0.05
+	breakRate   = 0.1
 	// A gap is a pause if it is e² times the typical one.
 	logPause = 2
 )
@@ -76,6 +79,11 @@ func (t *Track) Established() bool { return t.Frames >= int64(len(t.Recent)) }
 
 // RanBeside reports whether each of the tracks has been heard since the other began.
 func (t *Track) RanBeside(other *Track) bool { return t.Heard > other.Began && other.Heard > t.Began }
+
+// sideBySide reports whether the tracks ran beside each other, and neither is a stray.
+func (t *Track) sideBySide(other *Track) bool {
+	return t.Established() && other.Established() && t.RanBeside(other)
+}
 
 // succeeds reports whether the track began with a jump from the other, which has been silent since.
 func (t *Track) succeeds(other *Track) bool {

@@ -19,6 +19,8 @@ const (
 	longUnheard = 64
 	// The first lookBack frames after a jump are one try, whose score sums up the evidence of all so far.
 	lookBack = 4
+	// A track has fallen silent once so many frames have passed it by.
+	fallenSilent = 2 * lookBack
 	// Neither of these bears on an identity. A frame is in doubt if it scores over doubtScore. One
 	// that does not is taken for a jump, which no trend outlasts, if it is over jumpSurprise.
 	doubtScore   = -3
@@ -142,9 +144,15 @@ func (r *Tracker) Update(o *Observation) Step {
 		step = r.branch(o)
 	}
 	t := r.tracks[step.Slot]
-	if continued && r.Weak(t) {
+	breaks := 0.0
+	if step.Parent >= 0 {
+		breaks = r.tracks[step.Parent].Breaks
+	}
+	// Where a sender mostly fails the test, a frame that passes is as likely a neighbour's who has its last channel.
+	if continued && (r.Weak(t) || 1-breaks < r.profile.scorer.Hold()) {
 		step.Continuity = Followed
 	}
+	t.Breaks = breaks + breakRate*(float64(flag(!continued))-breaks)
 	if step.Continuity != Continued {
 		r.latest++
 		t.identities = [len(t.identities)]Identity{r.latest}
@@ -173,11 +181,14 @@ func (r *Tracker) tryToContinue(o *Observation) (step Step, continued bool) {
 		return step, false
 	}
 	step = Step{Continuity: Continued, Slot: closest.Slot, Parent: closest.Slot, Surplus: r.surplus(closest)}
+	if r.mayBeSwapped(o, closest) {
+		step.Continuity = Followed
+	}
 	t := r.tracks[step.Slot]
 	t.extend(o, closest, r.profile.scorer)
 	for _, c := range passed {
 		other := r.tracks[c.Slot]
-		sideBySide := t.Established() && other.Established() && t.RanBeside(other)
+		sideBySide := t.sideBySide(other)
 		// Two senders whose channels cross are heard in turn until just now, and both go on.
 		const justNow = 4
 		if c == closest || sideBySide && r.clock-min(t.Heard, other.Heard) <= justNow {
@@ -196,13 +207,26 @@ func (r *Tracker) tryToContinue(o *Observation) (step Step, continued bool) {
 	return step, true
 }
 
+// mayBeSwapped reports whether the frame could as well be from a sender who is taking turns with its track's.
+// The score is against a stranger who may not exist, but this one is known to, and tracks swap where channels cross.
+func (r *Tracker) mayBeSwapped(o *Observation, own *Comparison) bool {
+	const leastLead = math.Ln2 + 2*math.Ln10 // odds of 200 to 1, from the 0.5% of takeovers that are borne
+	for i := range o.Comparisons {
+		c := &o.Comparisons[i]
+		if other := r.tracks[c.Slot]; c != own && r.clock-other.Heard <= fallenSilent && other.sideBySide(r.tracks[own.Slot]) && own.Score-c.Score < leastLead {
+			return true
+		}
+	}
+	return false
+}
+
 // endDuplicates ends the tracks that foresaw a frame as well as its own did, and have had none for a while.
 // Such a track is a piece of the same sender's, and as a rival it would lower every score from now on.
 func (r *Tracker) endDuplicates(o *Observation, own *Comparison) {
 	const asWell = 1 // in the sum of two logs
 	for i := range o.Comparisons {
 		c := &o.Comparisons[i]
-		if other := r.tracks[c.Slot]; c != own && r.clock-other.Heard > 2*lookBack && c.distance()-own.distance() < asWell {
+		if other := r.tracks[c.Slot]; c != own && r.clock-other.Heard > fallenSilent && c.distance()-own.distance() < asWell {
 			clear(other.identities[:])
 		}
 	}

@@ -106,6 +106,29 @@ func TestAccuracyWhenSendersMeet(t *testing.T) {
 	}
 }
 
+// With a few single paths, about one neighbour in a hundred has the phases that the device has, or has just had.
+func TestANeighbourWithTheDevicesPhasesCapturesNoTrack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates five 5G cells")
+	}
+	const mostFrames = 2 // 1% of a case
+	for _, seed := range []uint64{2061, 2087, 2209, 2257, 2339} {
+		drawn, err := scenario.Generate("nr-sparse", seed, scenario.Settings{"enrolment": "2", "duration": "4"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		detector, err := eval.Verifier(t.Context(), eval.Case(drawn), verify.Options{}, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, protocol := range eval.Protocols {
+			if result, err := eval.Run(t.Context(), detector, eval.Case(drawn), protocol); err != nil || result.Admitted > mostFrames {
+				t.Errorf("seed %d, %s: %d of %d frames admitted, %v", seed, protocol, result.Admitted, result.Impostor, err)
+			}
+		}
+	}
+}
+
 func TestAccuracyOnSimulatedChannels(t *testing.T) {
 	if testing.Short() {
 		t.Skip("trains a model for each case")
