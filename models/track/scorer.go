@@ -18,8 +18,8 @@ type Scorer interface {
 	Threshold() float64
 	// Credit is the most that a low risk takes off the threshold.
 	Credit() float64
-	// Hold is the least share of a track's recent frames that must have passed the test, for it to keep an identity.
-	Hold() float64
+	// Learning reports whether it is still being trained.
+	Learning() bool
 	// Assess says how likely it is that a stranger would pass for a track.
 	Assess(o *Outlook) Risk
 }
@@ -69,8 +69,8 @@ type Networks struct {
 	LeastScore float32
 	// MostCredit is zero until the risk network has been fitted to that threshold.
 	MostCredit float32
-	// LeastHold is zero until training has ended.
-	LeastHold float32
+	// InTraining is not stored.
+	InTraining bool
 }
 
 // beyondDoubt stands in for log odds that cannot be worked out, on the side that accepts nothing.
@@ -89,8 +89,8 @@ func (n *Networks) Threshold() float64 { return float64(n.LeastScore) }
 // Credit is the fitted one.
 func (n *Networks) Credit() float64 { return float64(n.MostCredit) }
 
-// Hold is the stored one.
-func (n *Networks) Hold() float64 { return float64(n.LeastHold) }
+// Learning is false for networks from a file.
+func (n *Networks) Learning() bool { return n.InTraining }
 
 // Assess runs the risk network.
 func (n *Networks) Assess(o *Outlook) Risk {
@@ -118,7 +118,6 @@ func (n *Networks) MarshalBinary() ([]byte, error) {
 	n.Risk.store(b.Sub("risk"))
 	b.PutFloats("threshold", []float32{n.LeastScore})
 	b.PutFloats("credit", []float32{n.MostCredit})
-	b.PutFloats("hold", []float32{n.LeastHold})
 	return b.MarshalBinary()
 }
 
@@ -131,11 +130,10 @@ func UnmarshalNetworks(file []byte) (*Networks, error) {
 	n := new(Networks)
 	threshold, err := b.Floats("threshold", 1)
 	credit, creditErr := b.Floats("credit", 1)
-	hold, holdErr := b.Floats("hold", 1)
-	if err := cmp.Or(err, creditErr, holdErr, n.Association.load(b.Sub("association"), AssociationLayers()), n.Risk.load(b.Sub("risk"), RiskLayers())); err != nil {
+	if err := cmp.Or(err, creditErr, n.Association.load(b.Sub("association"), AssociationLayers()), n.Risk.load(b.Sub("risk"), RiskLayers())); err != nil {
 		return nil, err
 	}
-	n.LeastScore, n.MostCredit, n.LeastHold = threshold[0], credit[0], hold[0]
+	n.LeastScore, n.MostCredit = threshold[0], credit[0]
 	return n, nil
 }
 

@@ -23,7 +23,7 @@ func TestStoredNetworksScoreAsTheyDid(t *testing.T) {
 	r, device := newRig(t), tracktest.NewSender(1)
 	own, seen := r.Track(r.hear(30, device).Slot), r.compare(device)
 	if f := &seen.Best().Features; loaded.Score(f) != shipped.Score(f) || loaded.Threshold() != shipped.Threshold() ||
-		loaded.Credit() != shipped.Credit() || loaded.Hold() != shipped.Hold() || loaded.Assess(own.Outlook(seen)) != shipped.Assess(own.Outlook(seen)) {
+		loaded.Credit() != shipped.Credit() || loaded.Assess(own.Outlook(seen)) != shipped.Assess(own.Outlook(seen)) {
 		t.Error("the loaded networks differ")
 	}
 	if _, err := track.UnmarshalNetworks(file[:len(file)/2]); !errors.Is(err, nn.ErrInvalidBundle) {

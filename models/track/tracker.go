@@ -144,15 +144,13 @@ func (r *Tracker) Update(o *Observation) Step {
 		step = r.branch(o)
 	}
 	t := r.tracks[step.Slot]
-	breaks := 0.0
 	if step.Parent >= 0 {
-		breaks = r.tracks[step.Parent].Breaks
+		t.Breaks = r.tracks[step.Parent].Breaks
 	}
-	// Where a sender mostly fails the test, a frame that passes is as likely a neighbour's who has its last channel.
-	if continued && (r.Weak(t) || 1-breaks < r.profile.scorer.Hold()) {
+	if continued && (r.Weak(t) || r.mostlyBreaks(t)) {
 		step.Continuity = Followed
 	}
-	t.Breaks = breaks + breakRate*(float64(flag(!continued))-breaks)
+	t.Breaks += breakRate * (float64(flag(!continued)) - t.Breaks)
 	if step.Continuity != Continued {
 		r.latest++
 		t.identities = [len(t.identities)]Identity{r.latest}
@@ -205,19 +203,6 @@ func (r *Tracker) tryToContinue(o *Observation) (step Step, continued bool) {
 	}
 	r.endDuplicates(o, closest)
 	return step, true
-}
-
-// mayBeSwapped reports whether the frame could as well be from a sender who is taking turns with its track's.
-// The score is against a stranger who may not exist, but this one is known to, and tracks swap where channels cross.
-func (r *Tracker) mayBeSwapped(o *Observation, own *Comparison) bool {
-	const leastLead = math.Ln2 + 2*math.Ln10 // odds of 200 to 1, from the 0.5% of takeovers that are borne
-	for i := range o.Comparisons {
-		c := &o.Comparisons[i]
-		if other := r.tracks[c.Slot]; c != own && r.clock-other.Heard <= fallenSilent && other.sideBySide(r.tracks[own.Slot]) && own.Score-c.Score < leastLead {
-			return true
-		}
-	}
-	return false
 }
 
 // endDuplicates ends the tracks that foresaw a frame as well as its own did, and have had none for a while.

@@ -249,65 +249,6 @@ func TestSendersThatTakeTurnsAreNotMergedWhenTheirChannelsCross(t *testing.T) {
 	}
 }
 
-func TestAnIdentityEndsWhereASenderBesideItCouldHaveSentTheFrame(t *testing.T) {
-	const own, narrow, wide = tracktest.Threshold + 1, 5, 5.5
-	for name, try := range map[string]struct {
-		turns, alone int
-		lead         float64
-		want         track.Continuity
-	}{
-		"he fails the test, but not by far": {turns: 5, lead: narrow, want: track.Followed},
-		"he passes too":                     {turns: 5, lead: -3, want: track.Followed},
-		"he is far behind":                  {turns: 5, lead: wide, want: track.Continued},
-		"he has fallen silent":              {turns: 5, alone: 8, lead: narrow, want: track.Continued},
-		"he was a stray or two":             {turns: 1, lead: narrow, want: track.Continued},
-	} {
-		r := newRig(t)
-		device, twin := twins()
-		slot := r.hear(10, device).Slot
-		other := r.hearScoring(twin, nil).Slot
-		for range try.turns {
-			r.hearScoring(device, scores{slot: tracktest.Sure})
-			r.hearScoring(twin, scores{other: tracktest.Sure})
-		}
-		for range try.alone {
-			r.hearScoring(device, scores{slot: tracktest.Sure})
-		}
-		identity := r.Track(slot).Identity()
-		step := r.hearScoring(device, scores{slot: own, other: own - try.lead})
-		if step.Slot != slot || step.Continuity != try.want || r.Track(slot).Continues(identity) != (try.want == track.Continued) {
-			t.Errorf("%s: %+v", name, step)
-		}
-	}
-}
-
-func TestATrackThatMostlyBreaksKeepsNoIdentityUntilItHoldsAgain(t *testing.T) {
-	r, device := newRig(t), tracktest.NewSender(1)
-	r.scorer.LeastHold = 0.5
-	slot := r.hear(30, device).Slot
-	fail := func(frames int) {
-		for range frames {
-			slot = r.hearScoring(device, nil).Slot
-		}
-	}
-	pass := func() (step track.Step) {
-		seen := r.compare(device)
-		for i := range seen.Comparisons {
-			seen.Comparisons[i].Score = tracktest.Unlike
-		}
-		r.against(seen, slot).Score = tracktest.Sure
-		return r.Update(seen)
-	}
-	fail(2)
-	r.want(pass(), track.Continued)
-	fail(40)
-	r.want(pass(), track.Followed)
-	for range 7 {
-		pass()
-	}
-	r.want(pass(), track.Continued)
-}
-
 func TestAForkCarriesOnTheTrendsOnlyIfItsFrameIsNear(t *testing.T) {
 	device := tracktest.NewSender(1)
 	for name, try := range map[string]struct {

@@ -22,9 +22,6 @@ const takeoverRate = 0.0025
 // mostCredit lets a safe channel take a quarter of the odds that the threshold asks for.
 const mostCredit = 2 * math.Ln2
 
-// leastHold is what a track has whose sender fails the test with every frame, while another who takes turns with him passes.
-const leastHold = 0.5
-
 // The passes that a fit makes over its examples.
 const associationPasses, riskPasses = 16, 30
 
@@ -65,7 +62,7 @@ func (untrained) Threshold() float64 { return 3 }
 
 func (untrained) Credit() float64 { return 0 }
 
-func (untrained) Hold() float64 { return 0 }
+func (untrained) Learning() bool { return true }
 
 func (untrained) Assess(*track.Outlook) track.Risk { return track.Risk{Weakness: -1} }
 
@@ -83,6 +80,7 @@ func (a Association) Train(ctx context.Context) (*track.Networks, error) {
 			Association: track.Classifier{Offset: logStrangerCost},
 			Risk:        track.Classifier{Offset: -float32(math.Log(riskCost))},
 			LeastScore:  trainingThreshold,
+			InTraining:  true,
 		}
 		earlier = new(harvest)
 		// Each round plays a share of the worlds.
@@ -124,7 +122,7 @@ func (a Association) calibrate(ctx context.Context, networks *track.Networks, ro
 		return err
 	}
 	networks.MostCredit = min(mostCredit, networks.LeastScore) // never under even odds
-	networks.LeastHold = leastHold
+	networks.InTraining = false
 	return a.fit(ctx, &networks.Risk, track.RiskLayers(), &played.outlooks, new(examples), riskPasses)
 }
 

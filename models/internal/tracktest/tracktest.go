@@ -30,7 +30,6 @@ type Scorer struct {
 	Track, Template float64
 	// Risk is that of every channel.
 	track.Risk
-	LeastHold float64
 	// Override, if set, may change each score.
 	Override func(f *track.Features, score float64) float64
 }
@@ -60,8 +59,8 @@ func (*Scorer) Threshold() float64 { return Threshold }
 // Credit is one nat.
 func (*Scorer) Credit() float64 { return 1 }
 
-// Hold is none unless a test sets one.
-func (s *Scorer) Hold() float64 { return s.LeastHold }
+// Learning is false.
+func (*Scorer) Learning() bool { return false }
 
 // Assess is the same for every channel.
 func (s *Scorer) Assess(*track.Outlook) track.Risk { return s.Risk }
