@@ -60,7 +60,7 @@ func (t *Track) Outlook(o *Observation) *Outlook {
 	usual := &t.Residuals.Mean
 	o.outlook = Outlook{
 		Frame: o.common, Usual: usual.Totals, Across: usual.Across[1], Noise: usual.Noise,
-		Range: logWithin(t.Range, leastEnergy, 1), Overlap: logWithin(float64(odds(float32(t.Overlap))), 1e-3, 30),
+		Range: logWithin(t.Range, leastEnergy, 1), Overlap: logWithin(t.Overlap, 1e-3, 1),
 		PathRarity: o.common.pathRarity(usual.Totals.Cells[prediction]), Spread: t.Spread.describe(&usual.Totals),
 	}
 	return &o.outlook

@@ -4,6 +4,7 @@ import "math"
 
 // The score sets a frame against a stranger who comes out of nowhere. A neighbour who keeps sending has better
 // chances, so in two situations a frame that passes the test keeps no identity.
+// Training leaves both out, since an identity teaches it nothing.
 const (
 	// leastLead is odds of 200 to 1, from the 0.5% of takeovers that are borne.
 	leastLead = math.Ln2 + 2*math.Ln10
@@ -25,11 +26,8 @@ func (r *Tracker) mayBeSwapped(o *Observation, own *Comparison) bool {
 // a sibling are taken for the same sender's until the two have run side by side.
 func (r *Tracker) isNeighbour(other, own *Track) bool {
 	related := own.Continues(other.Origin.From) || other.Continues(own.Origin.From) || own.Origin.From != 0 && own.Origin.From == other.Origin.From
-	return r.clock-other.Heard <= fallenSilent && (own.sideBySide(other) || !related && r.isWary())
+	return r.clock-other.Heard <= fallenSilent && (own.sideBySide(other) || !related)
 }
 
 // mostlyBreaks reports whether the sender moves too fast to follow. A neighbour who has its last channel then fits better than it does.
-func (r *Tracker) mostlyBreaks(t *Track) bool { return t.Breaks > mostBreaks && r.isWary() }
-
-// isWary is false in training, where broken tracks are the rule and an identity teaches nothing.
-func (r *Tracker) isWary() bool { return !r.profile.scorer.Learning() }
+func (t *Track) mostlyBreaks() bool { return t.Breaks > mostBreaks }

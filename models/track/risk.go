@@ -14,19 +14,18 @@ const (
 type Risk struct {
 	// Weakness counts every stranger, also where all senders are alike. Over zero, the channel is weak.
 	Weakness float64
-	// Crowding counts those who pass by chance where senders differ, against the sender's own frames that pass.
-	// It is high if the channel has few ways to vary, or changes too fast to follow.
+	// Crowding counts those who pass by chance, where senders differ. It is high if the channel has few ways to vary.
 	Crowding float64
 }
 
 // cost is what the test asks for beyond the threshold. It is negative, down to the credit, where a channel is within both limits.
 func (r Risk) cost(corroborated bool, credit float64) float64 {
-	const weakCost = math.Ln2 + math.Ln10 // from the 0.25% that the threshold is fitted to, up to a weak channel
+	const most = math.Ln2 + math.Ln10 // from the 0.25% that the threshold is fitted to, up to a weak channel
 	if corroborated {
 		// Other receivers would show up a chance likeness.
 		r.Crowding = min(r.Crowding, 0)
 	}
-	return max(min(r.Weakness, 0)+weakCost, r.Crowding, -credit)
+	return min(max(r.Weakness+most, r.Crowding, -credit), most)
 }
 
 // approach moves the risk a share of the way to a new estimate. A weak channel stays so until its risk has

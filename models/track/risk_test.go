@@ -12,7 +12,7 @@ import (
 
 func TestTheBarFollowsTheRiskButNotCrowdingIfOtherReceiversFollow(t *testing.T) {
 	for _, c := range []struct{ weakness, crowding, alone, corroborated float64 }{
-		{0.2, 0.5, 4, 4}, {18, 0.5, 20, 20}, {0.04, 10, 10, 1}, {0.2, 2, 4, 4}, {0.2, 300, 300, 4},
+		{0.2, 0.5, 4, 4}, {18, 0.5, 20, 20}, {0.04, 10, 10, 1}, {0.2, 2, 4, 4}, {0.2, 300, 20, 4},
 		{0.04, 0.5, 0.8, 0.8}, {0.001, 0.5, 0.5, 0.5}, {0.001, 0.001, 1 / math.E, 1 / math.E},
 	} {
 		r, device := newRig(t), tracktest.NewSender(1)

@@ -147,7 +147,7 @@ func (r *Tracker) Update(o *Observation) Step {
 	if step.Parent >= 0 {
 		t.Breaks = r.tracks[step.Parent].Breaks
 	}
-	if continued && (r.Weak(t) || r.mostlyBreaks(t)) {
+	if continued && (r.Weak(t) || t.mostlyBreaks() && !r.profile.scorer.Learning()) {
 		step.Continuity = Followed
 	}
 	t.Breaks += breakRate * (float64(flag(!continued)) - t.Breaks)
@@ -179,7 +179,7 @@ func (r *Tracker) tryToContinue(o *Observation) (step Step, continued bool) {
 		return step, false
 	}
 	step = Step{Continuity: Continued, Slot: closest.Slot, Parent: closest.Slot, Surplus: r.surplus(closest)}
-	if r.mayBeSwapped(o, closest) {
+	if !r.profile.scorer.Learning() && r.mayBeSwapped(o, closest) {
 		step.Continuity = Followed
 	}
 	t := r.tracks[step.Slot]

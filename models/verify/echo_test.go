@@ -34,7 +34,7 @@ func TestThreeReceiversMissLessThanOne(t *testing.T) {
 			apart = append(apart, eval.Case{Enroll: heardAt(receiver, c.Enroll), Legit: heardAt(receiver, c.Legit), Impostor: heardAt(receiver, c.Impostor)})
 		}
 	}
-	three := wantAccuracy(t, together, bounds{unaided: unbounded, stepUp: 0.07, rejected: 0.9})
+	three := wantAccuracy(t, together, bounds{unaided: unbounded, stepUp: 0.05, rejected: 0.9})
 	one := wantAccuracy(t, apart, bounds{unaided: unbounded, stepUp: unbounded})
 	if t.Logf("three receivers miss %.1f%%, and one %.1f%%", 100*three, 100*one); three > 0.75*one {
 		t.Fail()

@@ -111,14 +111,13 @@ func (a Association) Train(ctx context.Context) (*track.Networks, error) {
 
 // calibrate fits the threshold, and then the risk network to the strangers who pass that very threshold with the final scores.
 func (a Association) calibrate(ctx context.Context, networks *track.Networks, rounds int) error {
-	played, err := a.playRound(ctx, plan{number: rounds, share: 0.15, firstFrames: true}, networks)
+	played, err := a.playRound(ctx, plan{number: rounds, share: 0.15}, networks)
 	if err != nil {
 		return err
 	}
 	networks.LeastScore = float32(played.tries.threshold(takeoverRate))
 	// A flat world teaches the risk network one thing however long it is, and to miss one admits every frame.
-	// So does a cell in which a neighbour has the device's phases.
-	if played, err = a.playRound(ctx, plan{number: rounds + 1, share: 0.7, flat: 0.29, cells: 0.3, waver: true, firstFrames: true}, networks); err != nil {
+	if played, err = a.playRound(ctx, plan{number: rounds + 1, share: 0.5, flat: 0.4, waver: true}, networks); err != nil {
 		return err
 	}
 	networks.MostCredit = min(mostCredit, networks.LeastScore) // never under even odds
@@ -126,13 +125,11 @@ func (a Association) calibrate(ctx context.Context, networks *track.Networks, ro
 	return a.fit(ctx, &networks.Risk, track.RiskLayers(), &played.outlooks, new(examples), riskPasses)
 }
 
-// A plan says what a round plays: a share of the worlds, of which a share are flat ones, and of the rest a share 5G cells, in place of the usual mix.
+// A plan says what a round plays: a share of the worlds, of which a share are flat ones in place of the usual mix.
 type plan struct {
-	number             int
-	share, flat, cells float64
-	waver              bool
-	// firstFrames is set if the association network is final, so that a captor's later frames teach nothing.
-	firstFrames bool
+	number      int
+	share, flat float64
+	waver       bool
 }
 
 func (a Association) playRound(ctx context.Context, p plan, scorer track.Scorer) (*harvest, error) {
@@ -146,9 +143,9 @@ func (a Association) playRound(ctx context.Context, p plan, scorer track.Scorer)
 				return ctx.Err()
 			}
 			rng := rand.New(rand.NewPCG(a.Seed, uint64(p.number)<<32|uint64(i)))
-			w, err := a.drawWorld(rng, p)
+			w, err := a.drawWorld(rng, p.flat)
 			if err == nil {
-				played[i] = play(rng, w, scorer, p)
+				played[i] = play(rng, w, scorer, p.waver)
 			}
 			return err
 		})
@@ -163,11 +160,11 @@ func (a Association) playRound(ctx context.Context, p plan, scorer track.Scorer)
 	return all, nil
 }
 
-func (a Association) drawWorld(rng *rand.Rand, p plan) (*world, error) {
+func (a Association) drawWorld(rng *rand.Rand, flat float64) (*world, error) {
 	switch kind := rng.Float64(); {
-	case chance(rng, p.flat):
+	case chance(rng, flat):
 		return flatWorld(rng), nil
-	case kind < 0.21 || chance(rng, p.cells):
+	case kind < 0.21:
 		return cellWorld(rng)
 	case kind < 0.36:
 		return walkWorld(rng), nil

@@ -35,9 +35,7 @@ type drill struct {
 	// alike is the power by which all senders differ, in a world that was made so, and otherwise zero.
 	alike float64
 	// impostor is the latest to send beside the device.
-	impostor    stranger
-	firstFrames bool
-	aligned     signature.Cells
+	impostor stranger
 	*harvest
 }
 
@@ -72,13 +70,13 @@ func (w *wavering) Threshold() float64 {
 }
 
 // play returns what a world has to teach.
-func play(rng *rand.Rand, w *world, scorer track.Scorer, p plan) *harvest {
+func play(rng *rand.Rand, w *world, scorer track.Scorer, waver bool) *harvest {
 	if chance(rng, 0.2) {
 		w.blurTimes()
 	}
 	w.device = remembered(w.device, len(w.times))
-	d := &drill{world: w, rng: rng, scorer: scorer, threshold: scorer.Threshold(), firstFrames: p.firstFrames, harvest: new(harvest)}
-	if p.waver {
+	d := &drill{world: w, rng: rng, scorer: scorer, threshold: scorer.Threshold(), harvest: new(harvest)}
+	if waver {
 		d.scorer = &wavering{scorer, rng, d.threshold + pick(rng, 0, 0, between(rng, -1, 3)), sometimes(rng, 0.5, 0.003, 0.1)}
 	}
 	enrolment := w.frames(w.device, 0, w.enrolled)
@@ -223,7 +221,7 @@ func (d *drill) takeOver(captor *stranger, slot int) (first float64) {
 	} else if first <= plausible/2 {
 		followed = 0.3
 	}
-	if d.firstFrames || !chance(d.rng, followed) {
+	if !chance(d.rng, followed) {
 		return first
 	}
 	copied, frames := run{tracker: d.tracker.Clone(), senders: d.senders}, briefly

@@ -155,11 +155,10 @@ func (d *drill) keepOutlook(own *track.Observation, step track.Step, attempt try
 		aloneWeight = 3
 	)
 	t := d.tracker.Track(step.Slot)
-	if t.Residuals.Count == 0 || own.Best() == nil {
+	if t.Residuals.Count == 0 || step.Continuity == track.Began {
 		return
 	}
-	devicePassed := own.Best().Score >= d.threshold
-	if devicePassed && !d.tracker.Weak(t) && !d.allAlike() {
+	if own.Best().Score >= d.threshold && !d.tracker.Weak(t) && !d.allAlike() {
 		d.tries = append(d.tries, attempt)
 	}
 	weight := float32(attempt.weight)
@@ -173,20 +172,9 @@ func (d *drill) keepOutlook(own *track.Observation, step track.Step, attempt try
 	default:
 		return
 	}
-	d.outlooks.add(t.Outlook(own).Vector(), weight, d.crowdingWeight(weight, devicePassed))
-}
-
-// crowdingWeight sets strangers who pass by chance against the device's frames that pass. Where few of those do,
-// a frame that passes says little, however seldom a stranger's does.
-func (d *drill) crowdingWeight(weakness float32, devicePassed bool) float32 {
-	// One chance then admits all of a stranger's frames.
-	const lastingWeight = 8
-	switch strangerPassed := weakness > 0; {
-	case d.allAlike(), !strangerPassed && !devicePassed:
-		return 0
-	case strangerPassed && d.lasting:
-		return lastingWeight * weakness
-	default:
-		return weakness
+	crowding := weight
+	if d.allAlike() { // no stranger passes by chance there
+		crowding = 0
 	}
+	d.outlooks.add(t.Outlook(own).Vector(), weight, crowding)
 }

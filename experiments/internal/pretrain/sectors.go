@@ -58,7 +58,8 @@ func cellWorld(rng *rand.Rand) (*world, error) {
 		amplitudeOnly = chance(rng, 0.04)
 		fewerPorts    = switching(rng, slots, pick(rng, 1, 1, 1, 3))
 	)
-	sendFrom := func(ue *nr.UE, start float64) sender {
+	send := func(ue *nr.UE) sender {
+		start := between(rng, 0, 30)
 		return func(slot int) csi.Frame {
 			// The nanoseconds give a still UE new noise.
 			frame := gNB.sound(cell, ue, 1, time.Duration((start+route[slot])*float64(time.Second))+time.Duration(slot), 0)[0]
@@ -70,15 +71,10 @@ func cellWorld(rng *rand.Rand) (*world, error) {
 			return frame
 		}
 	}
-	send, start := func(ue *nr.UE) sender { return sendFrom(ue, between(rng, 0, 30)) }, between(rng, 1, 30)
 	w := &world{
-		times: slices.Clone(times), enrolled: 15 + rng.IntN(20), device: sendFrom(ues[0], start), strangers: 40, members: int(sometimes(rng, 0.3, 1, 4)),
-		still: route[slots-1] == 0, flat: config.DiscretePaths && config.Clusters == 1, lasting: config.DiscretePaths && config.Layout(1).Rx > 2,
+		times: slices.Clone(times), enrolled: 15 + rng.IntN(20), device: send(ues[0]), strangers: 40, still: route[slots-1] == 0, flat: config.DiscretePaths && config.Clusters == 1, members: int(sometimes(rng, 0.3, 1, 4)),
 		stranger:  func() sender { return send(pick(rng, ues[1], ues[2], pick(rng, ues[1:]...))) },
 		bystander: func() sender { return send(pick(rng, ues[2], ues[3], ues[3])) },
-	}
-	if !w.still && !amplitudeOnly {
-		w.follower = func() sender { return sendFrom(ues[0], start+pick(rng, -1.0, -1, -1, 1)*logBetween(rng, 0.08, 1)) }
 	}
 	for slot, returns := w.enrolled, chance(rng, 0.2) || w.still && chance(rng, 0.4); returns && slot < slots; slot++ {
 		w.times[slot] += absence

@@ -15,7 +15,7 @@ type stranger struct {
 	send sender
 	// weight is how much its frames count in training.
 	weight float64
-	// twinRatio is how many times the device's own residual a twin differs by: infinite for a forger or a follower, and zero for a sender from the world.
+	// twinRatio is how many times the device's own residual a twin differs by: infinite for a forger, and zero for a sender from the world.
 	twinRatio float64
 }
 
@@ -84,21 +84,7 @@ func (d *drill) hardStranger(own *signature.Signature, slot int) *stranger {
 	if grid := d.space.Grid(); grid.Rx > 1 && !grid.IsArray() && !d.flat && chance(d.rng, 0.08) {
 		return d.forger(d.likestCandidate(own, slot).send, d.rng.IntN(grid.Rx))
 	}
-	// A follower fits the last frame of a fast device better than its own next one does.
-	if d.follower != nil && chance(d.rng, 0.2) {
-		const weight = 2
-		if send := d.follower(); d.differs(own, send(slot)) {
-			return &stranger{send, weight, math.Inf(1)}
-		}
-	}
 	return d.likestCandidate(own, slot)
-}
-
-// differs reports whether a frame is further from the device's than noise could make it.
-func (d *drill) differs(own *signature.Signature, frame csi.Frame) bool {
-	const leastMismatch, noiseMargin = 0.1, 4
-	var seen signature.Signature
-	return d.space.Reduce(&seen, &frame) && d.space.Mismatch(&seen, own.Cells, &d.aligned) > leastMismatch+noiseMargin*own.Noise
 }
 
 // forger returns a stranger who has the device's channel at one receive antenna, as one with a single antenna can.
@@ -154,9 +140,6 @@ func (d *drill) ranked(own *signature.Signature, n int) *candidate {
 	distances := make(sortable, len(d.pool))
 	for i, c := range d.pool {
 		distances[i] = d.space.LevelDistance(own.Levels, c.seen.Levels)
-		if d.space.Grid().IsArray() { // a neighbour has the same levels, and differs in the phases of his paths
-			distances[i] *= float32(d.space.Mismatch(&c.seen, own.Cells, &d.aligned))
-		}
 	}
 	// Selection shuffles at random, so it gets a copy, and a seed still repeats.
 	selected := slices.Clone(distances)

@@ -22,8 +22,6 @@ type world struct {
 	stranger func() sender
 	// strangers is how many are worth drawing, to choose the likest from.
 	strangers int
-	// follower, if set, draws a sender on the device's own route, up to a wavelength from it.
-	follower func() sender
 	// bystander draws a member of the cohort.
 	bystander func() sender
 	members   int
@@ -33,8 +31,6 @@ type world struct {
 	recorded bool
 	// flat worlds have strangers that no channel tells from the device, and still ones a device that stays put.
 	flat, still bool
-	// lasting worlds have single paths that an array tells apart. A neighbour who has the device's phases in those keeps them as both move.
-	lasting bool
 }
 
 // poolSize is how many Wi-Fi strangers are drawn. Only the likest have anything to teach, and small
