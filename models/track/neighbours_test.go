@@ -22,12 +22,7 @@ func TestAnIdentityEndsWhereASenderBesideItCouldHaveSentTheFrame(t *testing.T) {
 	} {
 		r := newRig(t)
 		device, twin := twins()
-		slot := r.hear(10, device).Slot
-		other := r.hearScoring(twin, nil).Slot
-		for range try.turns {
-			r.hearScoring(device, scores{slot: tracktest.Sure})
-			r.hearScoring(twin, scores{other: tracktest.Sure})
-		}
+		slot, other := r.takeTurns(device, twin, try.turns)
 		for range try.alone {
 			r.hearScoring(device, scores{slot: tracktest.Sure})
 		}
@@ -57,14 +52,7 @@ func TestATrackThatMostlyBreaksKeepsNoIdentityUntilItHoldsAgain(t *testing.T) {
 			slot = r.hearScoring(device, nil).Slot
 		}
 	}
-	pass := func() (step track.Step) {
-		seen := r.compare(device)
-		for i := range seen.Comparisons {
-			seen.Comparisons[i].Score = tracktest.Unlike
-		}
-		r.against(seen, slot).Score = tracktest.Sure
-		return r.Update(seen)
-	}
+	pass := func() track.Step { return r.hearScoring(device, scores{slot: tracktest.Sure}) }
 	fail(2)
 	r.want(pass(), track.Continued)
 	fail(40)

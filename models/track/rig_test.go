@@ -59,6 +59,18 @@ func (r *rig) hearScoring(sender *tracktest.Sender, given scores) track.Step {
 	return r.Update(seen)
 }
 
+// takeTurns gives the device a track, and then the twin one of its own, and hears both so many times more.
+func (r *rig) takeTurns(device, twin *tracktest.Sender, turns int) (own, other int) {
+	r.t.Helper()
+	own = r.hear(10, device).Slot
+	other = r.hearScoring(twin, nil).Slot
+	for range turns {
+		r.hearScoring(device, scores{own: tracktest.Sure})
+		r.hearScoring(twin, scores{other: tracktest.Sure})
+	}
+	return own, other
+}
+
 func (r *rig) against(seen *track.Observation, slot int) *track.Comparison {
 	r.t.Helper()
 	for i := range seen.Comparisons {

@@ -234,12 +234,7 @@ func TestSendersThatTakeTurnsAreNotMergedWhenTheirChannelsCross(t *testing.T) {
 	} {
 		r := newRig(t)
 		device, twin := twins()
-		own := r.hear(10, device).Slot
-		other := r.hearScoring(twin, nil).Slot
-		for range try.turns {
-			r.hearScoring(device, scores{own: tracktest.Sure})
-			r.hearScoring(twin, scores{other: tracktest.Sure})
-		}
+		own, other := r.takeTurns(device, twin, try.turns)
 		for range try.alone {
 			r.hearScoring(twin, scores{other: tracktest.Sure})
 		}
